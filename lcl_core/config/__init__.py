@@ -1,0 +1,1 @@
+"""Validated YAML configs."""

@@ -1,0 +1,145 @@
+"""Every setting of a run. docs/configs.md explains them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    model_validator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
+
+from lcl_core.config.choices import (
+    Augmentations,
+    DetectorChoice,
+    EvaluatorChoice,
+    LossChoice,
+    SamplerChoice,
+)
+from lcl_core.config.schedule import Schedule
+from lcl_core.data.scale import DEFAULT_SCALE, Scale
+from lcl_core.imaging.picture import Preprocessing
+from lcl_core.options import Options
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class DataSource(Options):
+    path: Path | None = None
+    labels: Path | None = None
+    columns: dict[str, str] = {}
+    reader: str | None = None
+    #: Equal patient ids are one person within a cohort. The default is the reader's name.
+    cohort: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | Path) else given
+
+
+class Data(DataSource):
+    scale: Scale = DEFAULT_SCALE  # type: ignore[assignment]
+    #: More photographs for mining and pretraining. Their grades are not read.
+    pretrain: list[DataSource] = []
+    #: Another set, whose graded photographs are the test set.
+    test: DataSource | None = None
+    seed: int = 0
+    test_fraction: Share = 0.2
+    validation_fraction: Share = 0.15
+    #: With `folds`, the test set is fold `fold` of the photographs outside the given test set.
+    folds: Annotated[int, Field(ge=2)] | None = None
+    fold: NonNegativeInt = 0
+    label_fraction: float = Field(1.0, gt=0, le=1)
+    label_draw: int = 0
+    #: Keeps every validation grade, whatever `label_fraction` is, as the paper does.
+    full_validation: bool = False
+
+
+class Lesions(Options):
+    path: Path | None = None
+    images: Path | None = None
+    reader: str | None = None
+    cohort: str | None = None
+    ignore: list[str] = []
+    #: `validation` scores the detector on a part of its training marks, and spares the test marks.
+    score_on: Literal["test", "validation"] = "test"
+    test_fraction: Share = 0.2
+
+
+class Mining(Options):
+    threshold: float = Field(0.8, ge=0, le=1)
+    #: In pixels of the prepared photograph.
+    max_side: PositiveFloat | None = None
+    border: NonNegativeFloat = 0
+
+
+class EncoderStart(Options):
+    #: A timm model name.
+    architecture: str = Field("resnet18.tv_in1k", pattern=r"^[\w.-]+$")
+    pretrained: bool = True
+    #: A state dict or safetensors file, in place of timm's weights.
+    weights: Path | None = None
+    mean: tuple[float, float, float] | None = None
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+
+
+class Projection(Options):
+    #: A width, `same` for the encoder's, or null for a single layer.
+    hidden: PositiveInt | Literal["same"] | None = "same"
+    out: PositiveInt = 128
+    final_relu: bool = False
+
+
+class Pretrain(Schedule):
+    batch_size: int = Field(48, ge=2)
+    sampler: SamplerChoice
+    augmentations: Augmentations
+    loss: LossChoice
+    head: Projection = Projection()
+    view_size: int = Field(128, ge=16)
+    #: Pairs in one pass through the network. The default fits the device's memory.
+    chunk_size: PositiveInt | None = None
+    #: In place of the run's seed, so that repeats of pretraining share one detector.
+    seed: int | None = None
+
+
+class Grading(Options):
+    pooling: Literal["mean", "max", "mean-max"] = "mean"
+    #: Averages the features of a photograph and its mirror image.
+    mirror: bool = False
+    #: `matched` spreads held-out scores like the grades; `fixed` cuts halfway between grades.
+    cuts: Literal["matched", "fixed"] = "matched"
+    target_sensitivity: Share = 0.9
+
+
+class Reuse(Options):
+    detector: Path | None = None
+    encoder: Path | None = None
+
+
+class Hardware(Options):
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    compile: bool = False
+    checkpoint_seconds: NonNegativeFloat = 60
+
+
+class Config(Options):
+    seed: int = 0
+    data: Data = Field(default_factory=Data)
+    lesions: Lesions = Lesions()
+    preprocessing: Preprocessing = Preprocessing()
+    detector: DetectorChoice | None = None
+    mining: Mining = Mining()
+    encoder: EncoderStart = EncoderStart()
+    pretrain: Pretrain | None = None
+    evaluator: EvaluatorChoice
+    grader: Grading = Grading()
+    reuse: Reuse = Reuse()
+    hardware: Hardware = Hardware()
+    #: Shown at the top of the report.
+    note: str | None = None

@@ -1,0 +1,1 @@
+"""Data sets: what they hold, how they are read, audited, split and stored."""

@@ -1,0 +1,73 @@
+"""Finds duplicates and leaks among usable photographs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from lcl_core.data.groups import Groups, members, same
+from lcl_core.data.records import Problem, Split
+from lcl_core.data.store import Item
+
+_GROUPS_LISTED = 3
+
+
+def find_repeats(items: Sequence[Item], pictures: Groups) -> Iterator[Problem]:
+    """A problem for each group. `pictures` is from `picture_groups`."""
+    for group in _several(items, same([item.facts.digest for item in items])):
+        yield _problem("duplicate", "Identical files", group)
+    for group in _several(items, pictures):
+        if len({item.facts.digest for item in group}) > 1:
+            yield _problem("near_duplicate", "One picture in different files", group)
+        if len({item.photo.grade for item in group} - {None}) > 1:
+            yield _problem("conflicting_grades", "One picture with different grades", group)
+        if len(_splits(group)) > 1:
+            yield _problem("duplicate_across_splits", "One picture in different splits", group)
+    for group in _several(items, same([item.patient for item in items])):
+        if len(_splits(group)) > 1:
+            yield _problem("patient_across_splits", "One patient in different splits", group)
+
+
+def find_shared(
+    graded: Sequence[Item], marked: Sequence[Item], pictures: Groups
+) -> Iterator[Problem]:
+    """Marked photographs that are graded ones too. `pictures` covers both, graded first."""
+    for group in members(pictures):
+        for mark in (marked[i - len(graded)] for i in group if i >= len(graded)):
+            copies = [graded[i] for i in group if i < len(graded)]
+            if copies := [item for item in copies if item.photo.path != mark.photo.path]:
+                where = "test" if "test" in _splits(copies) else "train"
+                role = mark.photo.split or "train"
+                yield _problem(
+                    f"marked_{role}_in_graded_{where}",
+                    f"A marked {role} photograph is also a graded {where} photograph",
+                    [mark, *copies],
+                )
+
+
+def count_grades(items: Iterable[Item]) -> dict[str, int]:
+    counts = Counter(item.photo.grade for item in items if item.photo.grade is not None)
+    return {str(grade): counts[grade] for grade in sorted(counts)}
+
+
+def summarise(problems: Iterable[Problem]) -> list[str]:
+    """Lines for a person to read: the first few problems of each kind, and how many more."""
+    by_kind = defaultdict(list)
+    for problem in problems:
+        by_kind[problem.kind].append(problem)
+    lines = []
+    for kind, group in by_kind.items():
+        lines += [str(problem) for problem in group[:_GROUPS_LISTED]]
+        if len(group) > _GROUPS_LISTED:
+            lines.append(f"  ... {len(group):,} of the kind '{kind}' in all")
+    return lines
+
+
+def _several(items: Sequence[Item], groups: Groups) -> Iterator[list[Item]]:
+    return ([items[i] for i in group] for group in members(groups) if len(group) > 1)
+
+
+def _splits(group: Sequence[Item]) -> set[Split]:
+    return {item.photo.split or "train" for item in group}
+
+
+def _problem(kind: str, message: str, group: Sequence[Item]) -> Problem:
+    return Problem(kind, message, [str(item.photo.path) for item in group])

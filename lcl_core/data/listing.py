@@ -1,0 +1,134 @@
+"""Finds the photographs under a folder, and the one that a label file means."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from lcl_core.errors import LclError, examples
+from lcl_core.imaging.decode import SUFFIXES, is_dicom
+from lcl_core.outputs import MARKER
+
+Item = TypeVar("Item")
+
+_SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "dicomdir"}
+#: Pictures that cannot be decoded here. They are listed so that they are reported, not skipped.
+_FOREIGN_SUFFIXES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}
+
+
+def is_stray(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.casefold() in _SYSTEM_NAMES
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file below `folder` in a fixed order, but for stray files and LCL's own folders."""
+
+    def refuse(error: OSError) -> None:
+        raise LclError(f"{error.filename}: {error.strerror}.")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen or any(name.startswith(f"{MARKER}-") for name in names):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not is_stray(name))
+        base = Path(parent)
+        yield from (base / name for name in sorted(names) if not is_stray(name))
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    return [path for path in walk(folder) if path.suffix.lower() in suffixes]
+
+
+def find_photos(folder: Path) -> list[Path]:
+    return [path for path in walk(folder) if _is_photo(path)]
+
+
+def _is_photo(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in SUFFIXES or suffix in _FOREIGN_SUFFIXES:
+        return path.is_file() or not path.exists()
+    # DICOM files often have no extension, or a number for one.
+    if not suffix[1:].isalpha() and path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            return is_dicom(file.read(132))
+    return False
+
+
+def children(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.iterdir() if not is_stray(p.name)) if folder.is_dir() else []
+
+
+def child(folder: Path, *patterns: str) -> Path | None:
+    """Goes down one level a pattern: a regular expression for the whole name, in any case."""
+    for pattern in patterns:
+        found = [p for p in children(folder) if re.fullmatch(pattern, p.name, re.IGNORECASE)]
+        if not found:
+            return None
+        folder = found[0]
+    return folder
+
+
+class NameIndex(Generic[Item]):
+    """Looks things up by an image name, as loosely as stays unambiguous.
+
+    The exact name is tried first; then any extension; then any letter case; then numbers without
+    their leading zeros. Folders in the name tell namesakes apart.
+    """
+
+    def __init__(self, named: Iterable[tuple[str, Item]]) -> None:
+        self._by_key: dict[str, list[tuple[list[str], Item]]] = defaultdict(list)
+        for name, item in named:
+            parts = _parts(name)
+            self._by_key[_spellings(parts[-1])[-1]].append((parts, item))
+
+    def candidates(self, name: str) -> list[Item]:
+        parts = _parts(name)
+        wanted = _spellings(parts[-1])
+        found = self._by_key.get(wanted[-1], [])
+        if len(found) > 1:
+            ranks = [_closeness(parts, wanted, other) for other, _ in found]
+            best = max(ranks)
+            found = [each for each, rank in zip(found, ranks, strict=True) if rank == best]
+        return [item for _, item in found]
+
+    def one(self, name: str, where: str) -> Item | None:
+        found = self.candidates(name)
+        if len(found) > 1:
+            raise LclError(
+                f"{where}: '{name}' could be any of {examples(found)}. "
+                "Put the folder or the extension into the name."
+            )
+        return found[0] if found else None
+
+
+def index_paths(paths: Sequence[Path]) -> NameIndex[Path]:
+    return NameIndex((path.as_posix(), path) for path in paths)
+
+
+def _parts(name: str) -> list[str]:
+    parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
+    return [part.strip() for part in parts if part not in ("", ".")] or [""]
+
+
+def _spellings(file_name: str) -> tuple[str, str, str, str]:
+    """From the strictest to the loosest."""
+    stem, suffix = os.path.splitext(file_name)
+    if suffix.lower() not in SUFFIXES and suffix.lower() not in _FOREIGN_SUFFIXES:
+        stem = file_name
+    number = re.fullmatch(r"0*(\d+?)(?:\.0)?", stem)
+    return file_name, stem, stem.casefold(), number[1] if number else stem.casefold()
+
+
+def _closeness(parts: list[str], wanted: Sequence[str], other: list[str]) -> tuple[int, list[bool]]:
+    shared_folders = 0
+    for mine, theirs in zip(reversed(parts[:-1]), reversed(other[:-1]), strict=False):
+        if mine.casefold() != theirs.casefold():
+            break
+        shared_folders += 1
+    return shared_folders, [a == b for a, b in zip(wanted, _spellings(other[-1]), strict=True)]

@@ -1,0 +1,86 @@
+"""The folder that `lcl prepare` writes, and `--data` accepts."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from lcl_core.data.records import Dataset, Photo, Problem
+from lcl_core.data.sources import StrPath, make_source, read_dataset, relabel
+from lcl_core.data.store import FACTS, PIXELS, Item, Store, signature, usable, write_store
+from lcl_core.errors import LclError
+from lcl_core.files import digest, write_csv
+from lcl_core.formats import read_stamped, write_stamped
+from lcl_core.imaging.picture import Preprocessing
+from lcl_core.interfaces.datasets import Source
+from lcl_core.outputs import claimed, require_outside
+
+INDEX = "prepared.json"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    reader: str
+    items: list[Item]
+    problems: list[Problem]
+
+
+def prepare(
+    path: StrPath,
+    out: StrPath,
+    size: int = 512,
+    *,
+    fit: str = "pad",
+    labels: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    scale: str | None = None,
+    reader: str | None = None,
+) -> Prepared:
+    """Crops and resizes a data set into the folder `out`. An interrupted call is resumed."""
+    source, out = make_source(path, labels, columns, scale), Path(out)
+    store = Store(out, Preprocessing.parse({"size": size, "fit": fit}, ""))
+    require_outside(out, [source.path])
+    name, dataset = read_dataset(source, reader)
+    paths = [photo.path for photo in dataset.photos]
+    key = digest([signature(paths), store.preprocessing.dump()])
+    with claimed(out, "prepared"):
+        (out / INDEX).unlink(missing_ok=True)
+        if not (out / f".{key}.key").exists():
+            for stale in [*out.glob(".*.key"), out / FACTS, out / PIXELS]:
+                stale.unlink(missing_ok=True)
+            (out / f".{key}.key").touch()
+        write_store(paths, store)
+        items, bad = usable(dataset.photos, list(store.outcomes()), name, store)
+        rows = [(i.row, str(i.photo.path), i.photo.grade, i.photo.split) for i in items]
+        write_csv(out / "photographs.csv", ["row", "image", "grade", "split"], rows)
+        index = {
+            "reader": name,
+            "preprocessing": store.preprocessing.dump(),
+            "photos": [asdict(p) | {"path": os.path.abspath(p.path)} for p in dataset.photos],
+            "problems": [asdict(problem) for problem in dataset.problems],
+        }
+        write_stamped(out / INDEX, "prepared", index)
+    return Prepared(name, items, dataset.problems + bad)
+
+
+def open_dataset(source: Source, reader: str | None) -> tuple[str, Dataset, Store | None]:
+    """A data set in any layout, with its store if `source` is a prepared folder."""
+    name, dataset, store = (
+        _open_prepared(source)
+        if (source.path / INDEX).is_file()
+        else (*read_dataset(source, reader), None)
+    )
+    for photo in dataset.photos:
+        if photo.grade is not None and photo.grade not in source.scale.grades:
+            raise LclError(f"{photo.path}: its grade, {photo.grade}, is not on the given scale.")
+    return name, dataset, store
+
+
+def _open_prepared(source: Source) -> tuple[str, Dataset, Store]:
+    index = read_stamped(source.path / INDEX, "prepared")
+    dataset = Dataset(
+        [Photo(**photo | {"path": Path(photo["path"])}) for photo in index["photos"]],
+        [Problem(**problem) for problem in index["problems"]],
+    )
+    store = Store(source.path, Preprocessing.parse(index["preprocessing"], str(source.path)))
+    return index["reader"], relabel(dataset, source), store

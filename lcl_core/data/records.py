@@ -1,0 +1,97 @@
+"""What a data set holds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.errors import examples
+from lcl_core.imaging.picture import Facts
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    path: Path
+    grade: int | None = None
+    #: None leaves the choice to LCL.
+    split: Split | None = None
+    patient: str | None = None
+    eye: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    message: str
+    files: Sequence[str]
+
+    def __str__(self) -> str:
+        return f"{self.message}: {examples(self.files)}" if self.files else self.message
+
+
+def counted(kind: str, what: str, files: Sequence[object]) -> list[Problem]:
+    """One problem for all of `files`, or none if there are none."""
+    return [Problem(kind, f"{len(files):,} {what}", [str(f) for f in files])] if files else []
+
+
+@dataclass
+class Dataset:
+    photos: list[Photo]
+    problems: list[Problem] = field(default_factory=list)
+
+    def __add__(self, other: "Dataset") -> "Dataset":
+        return Dataset(self.photos + other.photos, self.problems + other.problems)
+
+
+@dataclass(frozen=True)
+class Boxes:
+    #: (n, 4): left, top, right, bottom. A pixel's box is (x, y, x + 1, y + 1).
+    xyxy: NDArray[np.float32]
+    #: (n,): indices into a list of class names.
+    labels: NDArray[np.int64]
+    scores: NDArray[np.float32]
+
+    @classmethod
+    def certain(cls, marks: Iterable[tuple[int, Sequence[float]]]) -> Self:
+        """From pairs of a label and a box."""
+        pairs = list(marks)
+        xyxy = np.array([box for _, box in pairs], np.float32).reshape(-1, 4)
+        labels = np.array([label for label, _ in pairs], np.int64)
+        return cls(xyxy, labels, np.ones(len(pairs), np.float32))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Boxes":
+        return Boxes(self.xyxy[which], self.labels[which], self.scores[which])
+
+    def moved(self, xyxy: NDArray[np.float32]) -> "Boxes":
+        return Boxes(xyxy, self.labels, self.scores)
+
+
+@dataclass(frozen=True)
+class Mark:
+    lesion: str
+    #: In pixels of the upright original.
+    box: Sequence[float]
+
+
+@dataclass(frozen=True)
+class MarkedPhoto:
+    photo: Photo
+    #: The files that the marks come from. Marks are read again when one changes.
+    files: Sequence[Path]
+    #: Called with the photograph's facts (its size, its crop) only when the marks are needed.
+    read: Callable[[Facts], Sequence[Mark]]
+
+
+@dataclass
+class MarkSet:
+    photos: list[MarkedPhoto]
+    problems: list[Problem] = field(default_factory=list)

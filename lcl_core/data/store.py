@@ -1,0 +1,181 @@
+"""Prepared photographs on disk, read a few rows of pixels at a time."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.data.records import Photo, Problem, counted
+from lcl_core.errors import LclError
+from lcl_core.files import digest, writing_to
+from lcl_core.imaging.decode import BadPhoto
+from lcl_core.imaging.picture import Crop, Facts, Picture, Preprocessing, try_picture
+from lcl_core.parallel import ahead
+from lcl_core.progress import tracked
+
+#: An ordinary NumPy file of shape (photographs, size, size, 3). A bad photograph's row is black.
+PIXELS = "pixels.npy"
+#: A line for each photograph, written after its pixels, so it also tells how far the work got.
+FACTS = "facts.jsonl"
+
+_HEADER_BYTES = 128
+_PHOTOS_BETWEEN_SYNCS = 256
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    preprocessing: Preprocessing
+
+    def read(self, row: int, top: int = 0, bottom: int | None = None) -> NDArray[np.uint8]:
+        """Lines `top` to `bottom` of one photograph. Not mapped, so memory does not grow."""
+        size = self.preprocessing.size
+        lines = np.empty(((size if bottom is None else bottom) - top, size, 3), np.uint8)
+        with (self.folder / PIXELS).open("rb", buffering=0) as file:
+            file.seek(_HEADER_BYTES + (row * size + top) * size * 3)
+            if file.readinto(lines.data) != lines.nbytes:
+                raise LclError(f"{self.folder / PIXELS}: is cut short. Prepare the data again.")
+        return lines
+
+    def outcomes(self) -> Iterator[Facts | BadPhoto]:
+        with (self.folder / FACTS).open(encoding="utf-8") as file:
+            yield from (_from_json(json.loads(line)) for line in file)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A usable photograph."""
+
+    photo: Photo
+    facts: Facts
+    #: Patient ids mean the same person only within one cohort.
+    cohort: str
+    store: Store | None = None
+    row: int = 0
+
+    @property
+    def patient(self) -> str | None:
+        return self.photo.patient and f"{self.cohort}/{self.photo.patient}"
+
+    def pixels(self, top: int = 0, bottom: int | None = None) -> NDArray[np.uint8]:
+        assert self.store is not None
+        return self.store.read(self.row, top, bottom)
+
+    def picture(self, preprocessing: Preprocessing) -> Picture:
+        """From the store if it has this size, and otherwise from the original."""
+        if self.store is not None and self.store.preprocessing == preprocessing:
+            return Picture(self.pixels(), self.facts)
+        picture = try_picture(self.photo.path, preprocessing)
+        if isinstance(picture, BadPhoto):
+            raise LclError(f"{self.photo.path}: is needed at another size, but: {picture}.")
+        if picture.facts.digest != self.facts.digest:
+            raise LclError(f"{self.photo.path}: has changed since it was prepared.")
+        return picture
+
+
+def contents(items: Sequence[Item]) -> str:
+    """Stands for these photographs in a stage's key, wherever they are and however named."""
+    return digest([item.facts.digest for item in items])
+
+
+def signature(paths: Sequence[Path]) -> str:
+    """Changes when any of the files does, without reading them."""
+    return digest([_status(path) for path in paths])
+
+
+def _status(path: Path) -> list[object]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        return [os.path.abspath(path), error.errno]
+    return [os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def usable(
+    photos: Sequence[Photo], outcomes: Sequence[Facts | BadPhoto], cohort: str, store: Store | None
+) -> tuple[list[Item], list[Problem]]:
+    """The photographs that can be used, and a problem for each of the others."""
+    items, problems = [], []
+    for row, (photo, outcome) in enumerate(zip(photos, outcomes, strict=True)):
+        if isinstance(outcome, Facts):
+            items.append(Item(photo, outcome, cohort, store, row))
+        else:
+            message = f"Left out as {outcome.status.replace('_', ' ')} ({outcome})"
+            problems.append(Problem(outcome.status, message, [str(photo.path)]))
+    doubtful = [item.photo.path for item in items if item.facts.doubt]
+    return items, problems + counted("doubtful_crop", "crops may miss part of the retina", doubtful)
+
+
+def pictures(
+    paths: Sequence[Path], preprocessing: Preprocessing, title: str, done: int = 0
+) -> Iterator[Picture | BadPhoto]:
+    work = ahead(partial(try_picture, preprocessing=preprocessing), paths[done:])
+    return tracked(work, title, len(paths), done)
+
+
+def write_store(paths: Sequence[Path], store: Store) -> None:
+    """Goes on from where an interrupted call for the same paths stopped."""
+    size = store.preprocessing.size
+    row_bytes = size * size * 3
+    pixel_path, facts_path = store.folder / PIXELS, store.folder / FACTS
+    with writing_to(store.folder):
+        done = _keep_whole_lines(facts_path)
+        _require_room(store.folder, (len(paths) - done) * row_bytes)
+        pixel_path.touch()
+        with pixel_path.open("r+b") as pixels, facts_path.open("a", encoding="utf-8") as facts:
+            pixels.write(_npy_header((len(paths), size, size, 3)))
+            pixels.seek(done * row_bytes, os.SEEK_CUR)
+            lines = []
+            prepared = pictures(paths, store.preprocessing, "Preparing", done)
+            for count, picture in enumerate(prepared, start=done + 1):
+                pixels.write(
+                    picture.pixels.data if isinstance(picture, Picture) else bytes(row_bytes)
+                )
+                lines.append(json.dumps(_to_json(picture)) + "\n")
+                if len(lines) == _PHOTOS_BETWEEN_SYNCS or count == len(paths):
+                    pixels.flush()
+                    os.fsync(pixels.fileno())
+                    facts.writelines(lines)
+                    facts.flush()
+                    lines.clear()
+
+
+def _npy_header(shape: tuple[int, ...]) -> bytes:
+    fields = repr({"descr": "|u1", "fortran_order": False, "shape": shape})
+    text = fields.ljust(_HEADER_BYTES - 11).encode() + b"\n"
+    return np.lib.format.magic(1, 0) + len(text).to_bytes(2, "little") + text
+
+
+def _keep_whole_lines(path: Path) -> int:
+    path.touch()
+    with path.open("r+b") as file:
+        lengths = [len(line) for line in file if line.endswith(b"\n")]
+        file.truncate(sum(lengths))
+    return len(lengths)
+
+
+def _require_room(folder: Path, needed: int) -> None:
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise LclError(
+            f"{folder}: the prepared photographs need {needed / 1e9:.2f} GB, "
+            f"and the disk has {free / 1e9:.2f} GB free."
+        )
+
+
+def _to_json(outcome: Picture | BadPhoto) -> dict[str, Any]:
+    if isinstance(outcome, BadPhoto):
+        return {"status": outcome.status, "reason": str(outcome)}
+    return asdict(outcome.facts)
+
+
+def _from_json(line: dict[str, Any]) -> Facts | BadPhoto:
+    if "status" in line:
+        return BadPhoto(line["status"], line["reason"])
+    return Facts(**line | {"crop": Crop(**{key: tuple(box) for key, box in line["crop"].items()})})

@@ -1,0 +1,1 @@
+"""One photograph: decoding, cropping, quality and fingerprint. Nothing here imports torch."""

@@ -1,0 +1,64 @@
+"""Detectors find lesions in prepared photographs."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from lcl_core.data.records import Boxes
+from lcl_core.data.store import Item
+from lcl_core.imaging.picture import Picture, Preprocessing
+from lcl_core.interfaces.plugin import Plugin
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from lcl_core.training.runtime import Job, Runtime
+
+
+@dataclass(frozen=True)
+class Example:
+    #: `item.pixels()` is the photograph as the detector's `preprocessing` asks for it.
+    item: Item
+    #: In those pixels.
+    boxes: Boxes
+
+
+@dataclass(frozen=True)
+class DetectorState:
+    """All that `restore` needs: JSON and tensors."""
+
+    classes: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)
+    weights: dict[str, "Tensor"] = field(default_factory=dict)
+
+
+class Detector(Plugin):
+    kind = "detectors"
+    #: False for one that only recalls the marks that it was given. It is then not scored, and the
+    #: marked photographs join those that are mined.
+    generalises: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def preprocessing(self) -> Preprocessing: ...
+
+    def check(self) -> None:
+        """Raises `LclError` if `fit` could not start. Called before any work."""
+
+    @abstractmethod
+    def fit(self, examples: Sequence[Example], classes: list[str], job: "Job") -> DetectorState: ...
+
+    @abstractmethod
+    def restore(self, state: DetectorState, runtime: "Runtime") -> None:
+        """Readies `detect`."""
+
+    @abstractmethod
+    def detect(self, picture: Picture) -> Boxes:
+        """Boxes in the picture's pixels, with scores from 0 to 1. Keep low scores too."""
+
+    @classmethod
+    def adopt(cls, checkpoint: Path) -> tuple[dict[str, Any], DetectorState] | None:
+        """The options and the state for another program's checkpoint, if this plugin knows it."""
+        return None

@@ -1,0 +1,20 @@
+"""What all plugins share."""
+
+from abc import ABC
+from typing import Any, ClassVar
+
+from lcl_core import options as base
+
+
+class Plugin(ABC):  # noqa: B024 (each kind adds the abstract methods)
+    """Subclasses declare their settings as a nested `Options` class, and get them as `options`."""
+
+    kind: ClassVar[str]
+    Options: ClassVar[type[base.Options]] = base.Options
+
+    def __init__(self, **options: Any) -> None:
+        self.options = self.Options.parse(options, "")
+
+    def inputs(self) -> Any:
+        """JSON that changes with the contents of any file that the options name."""
+        return None

@@ -1,0 +1,51 @@
+"""Samplers choose what a pair of views shows."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.interfaces.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The photographs to sample from. Boxes are left, top, right, bottom, in prepared pixels."""
+
+    size: int
+    #: (photographs, 4): the field of view of each.
+    retinas: NDArray[np.float32]
+    #: (lesions, 4), and for each the index of its photograph, in rising order.
+    lesions: NDArray[np.float32]
+    lesion_photos: NDArray[np.intp]
+
+    @cached_property
+    def lesion_ranges(self) -> NDArray[np.intp]:
+        """(n, 2): the first lesion and the count, for each photograph that has any."""
+        _, first, count = np.unique(self.lesion_photos, return_index=True, return_counts=True)
+        return np.stack([first, count], axis=1)
+
+
+@dataclass(frozen=True)
+class Windows:
+    #: (n,): indices of photographs.
+    photos: NDArray[np.intp]
+    #: (n, views, 4): what each view shows before augmentation.
+    boxes: NDArray[np.floating]
+
+
+class Sampler(Plugin):
+    kind = "samplers"
+    #: Whether a detector must run first.
+    uses_lesions: ClassVar[bool] = False
+
+    def count(self, pool: Pool) -> int:
+        """Items in an epoch."""
+        return len(pool.retinas)
+
+    @abstractmethod
+    def windows(self, pool: Pool, items: NDArray[np.intp], rng: np.random.Generator) -> Windows:
+        """Two windows for each of `items`, which are below `count`."""

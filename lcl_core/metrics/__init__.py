@@ -1,0 +1,1 @@
+"""Figures of merit for graders and detectors."""

@@ -1,0 +1,114 @@
+"""Agreement between true and predicted grades."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lcl_core.data.scale import Scale
+from lcl_core.seeds import generator
+
+RESAMPLES = 2000
+Interval = list[float] | None
+
+
+def quadratic_kappa(truth: ArrayLike, predicted: ArrayLike) -> float | None:
+    """Distances are between the grades' numbers, so grades that do not occur still count.
+
+    None where it is undefined: when both sides give everything one and the same grade.
+    """
+    return _finite(_kappa(_moments(truth, predicted).sum(axis=0)))
+
+
+def _moments(truth: ArrayLike, predicted: ArrayLike) -> NDArray[np.float64]:
+    """Kappa depends on the photographs only through the sums of these."""
+    t, p = np.broadcast_arrays(np.asarray(truth, np.float64), np.asarray(predicted, np.float64))
+    return np.stack([np.ones_like(t), t, p, t * t + p * p, t * p], axis=-1)
+
+
+def _kappa(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    count, truth, predicted, squares, products = np.moveaxis(sums, -1, 0)
+    with np.errstate(all="ignore"):
+        chance = squares * count - 2 * truth * predicted
+        return np.asarray(1 - (squares - 2 * products) * count / chance)
+
+
+def resampled_kappas(
+    truth: ArrayLike, predictions: Sequence[ArrayLike], groups: ArrayLike
+) -> NDArray[np.float64]:
+    """(RESAMPLES, predictions): people drawn with replacement, the same ones for each column."""
+    _, person = np.unique(np.asarray(groups), return_inverse=True)
+    people = int(person.max()) + 1
+    sums = np.zeros((people, len(predictions), 5))
+    np.add.at(sums, person, np.stack([_moments(truth, each) for each in predictions], axis=1))
+    rng, flat = generator(0, "bootstrap"), sums.reshape(people, -1)
+    totals = [
+        np.bincount(rng.integers(people, size=people), minlength=people) @ flat
+        for _ in range(RESAMPLES)
+    ]
+    return _kappa(np.reshape(totals, (RESAMPLES, len(predictions), 5)))
+
+
+def interval(resamples: NDArray[np.float64]) -> Interval:
+    """The middle 95% of the resamples that are defined."""
+    defined = resamples[np.isfinite(resamples)]
+    return np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else None
+
+
+def roc_auc(positive: NDArray[np.bool_], scores: NDArray[np.floating]) -> float | None:
+    negatives, positives = np.sort(scores[~positive]), scores[positive]
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return _ratio(beaten.sum() / 2, len(negatives) * len(positives))
+
+
+def decision_rates(positive: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> dict[str, Any]:
+    hits, rejections = (positive & flagged).sum(), (~positive & ~flagged).sum()
+    return {
+        "sensitivity": _ratio(hits, positive.sum()),
+        "specificity": _ratio(rejections, (~positive).sum()),
+        "ppv": _ratio(hits, flagged.sum()),
+        "npv": _ratio(rejections, (~flagged).sum()),
+    }
+
+
+def calibration(positive: NDArray[np.bool_], probability: NDArray[np.floating]) -> dict[str, Any]:
+    """The Brier score, and the expected calibration error over ten equal bins."""
+    bins = np.minimum((probability * 10).astype(int), 9)
+    gaps = np.bincount(bins, weights=probability - positive)
+    return {
+        "brier": float(np.mean((probability - positive) ** 2)),
+        "calibration_error": float(np.abs(gaps).sum() / len(positive)),
+    }
+
+
+def grading_metrics(
+    truth: NDArray[np.int_],
+    predicted: NDArray[np.int_],
+    scores: NDArray[np.floating],
+    groups: ArrayLike,
+    scale: Scale,
+) -> dict[str, Any]:
+    confusion = np.zeros((len(scale.names),) * 2, int)
+    np.add.at(confusion, (truth - scale.first, predicted - scale.first), 1)
+    referable = None
+    if scale.referable_from is not None:
+        positive = truth >= scale.referable_from
+        referable = {"auc": roc_auc(positive, scores)}
+        referable |= decision_rates(positive, predicted >= scale.referable_from)
+    return {
+        "kappa": quadratic_kappa(truth, predicted),
+        "kappa_interval": interval(resampled_kappas(truth, [predicted], groups)),
+        "n": len(truth),
+        "accuracy": float(np.mean(truth == predicted)),
+        "confusion": confusion.tolist(),
+        "referable": referable,
+    }
+
+
+def _ratio(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _finite(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None

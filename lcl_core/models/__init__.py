@@ -1,0 +1,1 @@
+"""Encoders, graders and detectors, and the folders that hold them."""

@@ -1,0 +1,126 @@
+"""Encoders: a timm network with its input normalisation."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from lcl_core.config.schema import EncoderStart
+from lcl_core.errors import LclError, suggest
+from lcl_core.models.folder import ModelFolder
+from lcl_core.models.foreign import load_strictly, read_checkpoint
+
+_TRANSFORMERS = ("vit_", "deit", "eva")
+
+
+class Encoder(nn.Module):
+    """From (n, 3, height, width) images between 0 and 1 to (n, width, rows, columns) features."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self,
+        architecture: str,
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
+        pretrained: bool = False,
+    ) -> None:
+        super().__init__()
+        self.network = create_network(architecture, pretrained)
+        usual = self.network.pretrained_cfg
+        self.spec: dict[str, Any] = {
+            "architecture": architecture,
+            "mean": list(mean or usual["mean"]),
+            "std": list(std or usual["std"]),
+        }
+        for name in ("mean", "std"):
+            self.register_buffer(
+                name, torch.tensor(self.spec[name]).view(3, 1, 1), persistent=False
+            )
+        self.width: int = self.network.num_features
+        self._prefix_tokens: int | None = getattr(self.network, "num_prefix_tokens", None)
+        self._channels_last = getattr(self.network, "output_fmt", "") == "NHWC"
+
+    @classmethod
+    def start(cls, config: EncoderStart) -> Self:
+        """Random weights, where it has any, come from torch's global generator."""
+        pretrained = config.pretrained and config.weights is None
+        encoder = cls(config.architecture, config.mean, config.std, pretrained)
+        if config.weights:
+            encoder.load_without_head(read_checkpoint(config.weights)[0], config.weights)
+        return encoder
+
+    @classmethod
+    def load(cls, folder: ModelFolder, weights: dict[str, Tensor] | None = None) -> Self:
+        """From an encoder's folder or a grader's."""
+        encoder = cls(**folder["encoder"])
+        load_strictly(encoder.network, under("encoder.", weights or folder.weights()), folder.path)
+        return encoder
+
+    def load_without_head(self, weights: dict[str, Tensor], where: object) -> None:
+        head = self.network.pretrained_cfg.get("classifier") or ()
+        prefixes = tuple(f"{name}." for name in ([head] if isinstance(head, str) else head))
+        body = {name: each for name, each in weights.items() if not name.startswith(prefixes)}
+        load_strictly(self.network, body, where)
+
+    def weights(self) -> dict[str, Tensor]:
+        return {f"encoder.{name}": each for name, each in self.network.state_dict().items()}
+
+    def forward(self, images: Tensor) -> Tensor:
+        features: Tensor = self.network.forward_features((images - self.mean).div_(self.std))
+        if self._prefix_tokens is not None:
+            tokens = features[:, self._prefix_tokens :]
+            side = math.isqrt(tokens.shape[1])
+            return tokens.transpose(1, 2).unflatten(2, (side, side))
+        return features.permute(0, 3, 1, 2) if self._channels_last else features
+
+
+class Embedder(nn.Module):
+    """One feature vector for each image."""
+
+    def __init__(self, encoder: Encoder, pooling: str = "mean", mirror: bool = False) -> None:
+        super().__init__()
+        self.encoder, self.pooling, self.mirror = encoder, pooling, mirror
+        self.width = encoder.width * len(pooling.split("-"))
+
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.pool(self.encoder(images))
+        if self.mirror and not self.training:
+            return (features + self.pool(self.encoder(images.flip(3)))) / 2
+        return features
+
+    def pool(self, maps: Tensor) -> Tensor:
+        pools = {"mean": torch.mean, "max": torch.amax}
+        maps = maps.float()
+        return torch.cat([pools[name](maps, (2, 3)) for name in self.pooling.split("-")], dim=1)
+
+
+def check_architecture(name: str) -> None:
+    base, _, tag = name.partition(".")
+    if not timm.is_model(base) or not name.replace(".", "").replace("-", "_").isidentifier():
+        raise LclError(f"'{name}' is not a timm model. {suggest(name, timm.list_models())}"[:300])
+    if tag and name not in (known := timm.list_pretrained(f"{base}.*")):
+        raise LclError(f"timm has no weights called '{name}'. {suggest(name, known)}")
+
+
+def create_network(name: str, pretrained: bool) -> Any:
+    check_architecture(name)
+    any_size = {"dynamic_img_size": True, "dynamic_img_pad": True}
+    options: dict[str, Any] = any_size if name.startswith(_TRANSFORMERS) else {}
+    try:
+        return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    except Exception as error:  # The hub's client fails with errors of many types.
+        if not pretrained:
+            raise
+        raise LclError(
+            f"The pretrained weights of {name} could not be fetched from huggingface.co "
+            f"({type(error).__name__}). Connect once, or give a file (encoder.weights)."
+        ) from error
+
+
+def under(prefix: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {n.removeprefix(prefix): each for n, each in weights.items() if n.startswith(prefix)}

@@ -1,0 +1,66 @@
+"""Runs a trained network as fast as the device allows."""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from lcl_core.data.store import Item
+from lcl_core.models.encoder import Embedder
+from lcl_core.parallel import ahead
+from lcl_core.training.runtime import Runtime
+
+Value = TypeVar("Value")
+
+
+def fold_batch_norm(network: nn.Module) -> nn.Module:
+    """An equivalent in evaluation mode, with each batch norm folded into its convolution."""
+    from torch.fx.experimental.optimization import fuse
+
+    network.eval()
+    if not any(type(module) is nn.BatchNorm2d for module in network.modules()):
+        return network
+    try:
+        return fuse(network, inplace=True)
+    except (ValueError, TypeError, RuntimeError):
+        # A network whose control flow depends on its input cannot be traced, and runs as it is.
+        return network
+
+
+class FrozenEmbedder:
+    """A copy of an embedder for inference."""
+
+    def __init__(self, embedder: Embedder, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.network = copy.deepcopy(embedder).eval().requires_grad_(False)
+        self.network.encoder = fold_batch_norm(self.network.encoder)  # type: ignore[assignment]
+        runtime.place(self.network)
+
+    def batch_size(self, size: int) -> int:
+        """Small on a CPU, whose cache then holds the activations."""
+        pixels = 1 << 18 if self.runtime.device.type == "cpu" else 1 << 24
+        return max(1, pixels // size**2)
+
+    @torch.inference_mode()
+    def __call__(self, pixels: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
+        with self.runtime.autocast():
+            features = self.network(self.runtime.images(np.stack(pixels)))
+        return np.asarray(features.cpu().numpy())
+
+    def embed(self, items: Sequence[Item]) -> NDArray[np.float32]:
+        if not items:
+            return np.zeros((0, self.network.width), np.float32)
+        length = self.batch_size(len(items[0].pixels()))
+        pixels = ahead(Item.pixels, items, threads=1 if self.runtime.device.type == "cpu" else 4)
+        return np.concatenate([self(batch) for batch in batched(pixels, length)])
+
+
+def batched(values: Iterable[Value], length: int) -> Iterator[list[Value]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, length)):
+        yield batch

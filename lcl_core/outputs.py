@@ -1,0 +1,76 @@
+"""Guards on where LCL writes: never into a user's data, never over a file it did not make."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lcl_core.errors import LclError
+from lcl_core.files import writing_to
+
+MARKER = ".lcl"
+
+
+def require_outside(out: Path, inputs: Iterable[Path]) -> None:
+    for source in inputs:
+        if out.resolve().is_relative_to(source.resolve()):
+            raise LclError(f"{out}: is inside the input {source}. Choose another output folder.")
+
+
+def require_ours(folder: Path, purpose: str) -> None:
+    """Passes for a folder that is new, empty, or one that LCL made for this purpose."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise LclError(f"{folder}: is a file. Give a folder for the output.")
+    if any(folder.iterdir()) and not (folder / f"{MARKER}-{purpose}").exists():
+        raise LclError(
+            f"{folder}: holds files and is not an LCL {purpose} folder. Give a new or empty folder."
+        )
+
+
+def is_ours(folder: Path) -> bool:
+    return any(folder.glob(f"{MARKER}-*"))
+
+
+@contextmanager
+def claimed(folder: Path, purpose: str) -> Iterator[None]:
+    """Makes `folder` LCL's own, and keeps other processes from writing it meanwhile."""
+    from filelock import FileLock, Timeout
+
+    require_ours(folder, purpose)
+    lock = FileLock(folder / f"{MARKER}.lock", timeout=0)
+    is_new = not folder.exists()
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{MARKER}-{purpose}").touch()
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise LclError(f"{folder}: another LCL process is writing here.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+            # Input that is refused before any work leaves nothing behind.
+            if is_new and all(each.name.startswith(MARKER) for each in folder.iterdir()):
+                shutil.rmtree(folder)
+
+
+def require_replaceable(file: Path, signature: bytes) -> None:
+    """Passes for a new file, or an earlier result of the same kind, known by its first bytes."""
+    if file.is_dir():
+        raise LclError(f"{file}: is a folder. Give a file name for the output.")
+    if file.exists():
+        if not file.is_file():
+            raise LclError(f"{file}: is not a regular file. Give a file name for the output.")
+        with file.open("rb") as existing:
+            if existing.read(len(signature)) not in (signature, b""):
+                raise LclError(
+                    f"{file}: exists and is not an earlier result of this command. "
+                    "Choose another name, or remove it."
+                )
+    parent = next(folder for folder in file.resolve().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise LclError(f"{file}: cannot be written, because {parent} is not a writable folder.")

@@ -1,0 +1,87 @@
+"""The stage that reads lesion marks into boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lcl_core.data.records import Boxes, MarkedPhoto, MarkSet, Problem
+from lcl_core.data.scale import plain
+from lcl_core.data.store import Item, contents, signature
+from lcl_core.errors import LclError
+from lcl_core.files import digest, read_json, write_json
+from lcl_core.parallel import ahead
+from lcl_core.pipeline.cache import StageCache
+from lcl_core.pipeline.cohort import NotPrepared
+from lcl_core.progress import tracked
+
+_Row = tuple[str, float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Truth:
+    classes: list[str]
+    #: By photograph, in pixels of the original.
+    boxes: dict[Path, Boxes]
+    problems: list[Problem]
+
+    def of(self, items: Sequence[Item]) -> list[Boxes]:
+        return [self.boxes[item.photo.path] for item in items]
+
+    def contents(self, items: Sequence[Item]) -> str:
+        """Stands for these photographs and their marks in a stage's key."""
+        marks = [[each.xyxy.tolist(), each.labels.tolist()] for each in self.of(items)]
+        return digest([contents(items), self.classes, marks])
+
+
+def read_truth(
+    marks: MarkSet, items: Sequence[Item], ignore: Sequence[str], cache: StageCache
+) -> Truth:
+    by_path = {each.photo.path: each for each in marks.photos}
+    wanted = [(by_path[item.photo.path], item) for item in items]
+
+    def build(folder: Path) -> None:
+        rows = tracked(ahead(lambda pair: _read(*pair), wanted), "Reading marks", len(wanted))
+        write_json(folder / "marks.json", list(rows), indent=None)
+
+    files = [file for marked, _ in wanted for file in marked.files]
+    artifact = cache.stage(
+        "marks", {"photographs": contents(items), "files": signature(files)}, build
+    )
+    if not artifact.exists:
+        raise NotPrepared
+    per_photo = read_json(artifact.folder / "marks.json")
+    spellings: dict[str, str] = {}
+    for name in sorted({row[0] for rows in per_photo for row in rows}):
+        spellings.setdefault(name.casefold(), name)
+    ignored = {plain(name) for name in ignore}
+    classes = [name for name in spellings.values() if plain(name) not in ignored]
+    if not classes:
+        raise LclError("The marks hold no lesion, apart from those that lesions.ignore names.")
+    labels = {name.casefold(): label for label, name in enumerate(classes)}
+    boxes, empty = {}, []
+    for item, rows in zip(items, per_photo, strict=True):
+        own = Boxes.certain(
+            (labels[n.casefold()], box) for n, *box in rows if n.casefold() in labels
+        )
+        has_area = (own.xyxy[:, 2:] > own.xyxy[:, :2]).all(axis=1)
+        boxes[item.photo.path] = own[has_area]
+        empty += [str(item.photo.path)] * (not has_area.all())
+    note = "Boxes with no area are left out"
+    return Truth(classes, boxes, [Problem("empty_box", note, empty)] if empty else [])
+
+
+def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
+    """Clipped to the photograph, and a box that is given twice counts once."""
+    limits = np.array([item.facts.width, item.facts.height] * 2)
+    rows = []
+    for mark in marked.read(item.facts):
+        box = np.array(mark.box, float)
+        if (box[2:] < box[:2]).any() or (box[:2] > limits[:2]).any() or (box[2:] < 0).any():
+            raise LclError(
+                f"{marked.files[0]}: the box {box.tolist()} is inside out, or outside "
+                f"{item.photo.path.name} ({limits[0]}x{limits[1]})."
+            )
+        rows.append((mark.lesion, *box.clip(0, limits).tolist()))
+    return list(dict.fromkeys(rows))

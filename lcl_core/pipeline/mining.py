@@ -1,0 +1,44 @@
+"""Chooses which stored detections become lesion patches."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lcl_core.config.schema import Mining
+from lcl_core.data.records import Boxes
+from lcl_core.data.store import Item
+from lcl_core.interfaces.samplers import Pool
+
+_TABLE_THRESHOLDS = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+def mine(
+    items: Sequence[Item], detections: Iterable[Boxes] | None, config: Mining, size: int
+) -> tuple[Pool, list[dict[str, Any]]]:
+    """The pool to sample from, and how many photographs and lesions each threshold would keep."""
+    thresholds = np.array(sorted({*_TABLE_THRESHOLDS, config.threshold}), np.float32)
+    images, lesions = np.zeros((2, len(thresholds)), int)
+    kept = [np.zeros((0, 4), np.float32)]
+    for item, found in zip(items, detections or (), strict=detections is not None):
+        xyxy = item.facts.crop.to_prepared(found.xyxy).clip(0, size)
+        sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
+        clear = ((xyxy >= config.border) & (xyxy <= size - config.border)).all(axis=1)
+        allowed = clear & (sides <= (config.max_side or size))
+        counts = (found.scores[allowed, None] >= thresholds).sum(axis=0)
+        images += counts > 0
+        lesions += counts
+        kept.append(xyxy[allowed & (found.scores >= np.float32(config.threshold))])
+    pool = Pool(
+        size=size,
+        retinas=np.array([item.facts.crop.target for item in items], np.float32).reshape(-1, 4),
+        lesions=np.concatenate(kept),
+        lesion_photos=np.repeat(np.arange(len(kept) - 1), [len(each) for each in kept[1:]] or 0),
+    )
+    table = [
+        {"threshold": round(threshold, 6), "images": i, "lesions": n}
+        for threshold, i, n in zip(
+            thresholds.tolist(), images.tolist(), lesions.tolist(), strict=True
+        )
+    ]
+    return pool, table

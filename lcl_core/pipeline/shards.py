@@ -1,0 +1,43 @@
+"""Work on many photographs, shared out between processes and resumable."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
+
+from lcl_core.data.store import Item
+from lcl_core.files import replacing
+from lcl_core.progress import progress
+from lcl_core.training.runtime import Runtime
+
+Arrays = dict[str, NDArray[Any]]
+
+_SHARD_SIZE = 64
+
+
+def write_shards(
+    folder: Path,
+    items: Sequence[Item],
+    work: Callable[[Sequence[Item]], Arrays],
+    runtime: Runtime,
+    title: str,
+) -> None:
+    """Each photograph is in exactly one shard, and each shard belongs to exactly one process."""
+    starts = range(0, len(items), _SHARD_SIZE)[runtime.rank :: runtime.world]
+    waiting = [start for start in starts if not _path(folder, start).exists()]
+    with progress(title, len(items), waiting[0] if waiting else 0) as report:
+        for start in waiting:
+            arrays = work(items[start : start + _SHARD_SIZE])
+            with replacing(_path(folder, start)) as scratch:
+                scratch.write_bytes(save(arrays))
+            report(min(start + _SHARD_SIZE, len(items)), "")
+
+
+def read_shards(folder: Path, count: int) -> Iterator[Arrays]:
+    return (load_file(_path(folder, start)) for start in range(0, count, _SHARD_SIZE))
+
+
+def _path(folder: Path, start: int) -> Path:
+    return folder / f"from-{start:08}.safetensors"

@@ -1,0 +1,110 @@
+"""Finds plugins by their entry points, and imports one only when it is chosen."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import entrypoints
+
+from lcl_core.errors import LclError, suggest
+from lcl_core.files import digest, file_digest
+from lcl_core.interfaces.plugin import Plugin
+from lcl_core.progress import log
+
+#: Each kind's interface, in `lcl_core.interfaces.<kind>`. Its entry-point group is `lcl.<kind>`.
+KINDS = {
+    "detectors": "Detector",
+    "samplers": "Sampler",
+    "augmentations": "Augmentation",
+    "losses": "Loss",
+    "evaluators": "Evaluator",
+    "datasets": "DatasetReader",
+}
+
+Kind = TypeVar("Kind", bound=Plugin)
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    package: str
+    version: str
+    module: str
+    attribute: str
+
+
+@cache
+def listings(kind: str) -> list[Listing]:
+    found = {
+        Listing(point.name, package.name, package.version, point.module_name, point.object_name)
+        for config, package in _installed()
+        if f"lcl.{kind}" in config
+        for name, target in config[f"lcl.{kind}"].items()
+        for point in [entrypoints.EntryPoint.from_string(target, name, package)]
+    }
+    return sorted(found, key=lambda listing: (listing.name, listing.package))
+
+
+@cache
+def _installed() -> list[Any]:
+    return list(entrypoints.iter_files_distros())
+
+
+def listing(kind: str, name: str) -> Listing:
+    claims = [each for each in listings(kind) if each.name == name]
+    if not claims:
+        advice = suggest(name, {each.name for each in listings(kind)})
+        raise LclError(f"There is no plugin '{name}' among the {kind}. {advice}")
+    if len(claims) > 1:
+        packages = " and ".join(each.package for each in claims)
+        raise LclError(f"{packages} both claim '{name}' among the {kind}. Uninstall one.")
+    return claims[0]
+
+
+def load(kind: str, name: str) -> type[Any]:
+    found = listing(kind, name)
+    where = f"The plugin '{name}' of {found.package}"
+    try:
+        plugin = getattr(import_module(found.module), found.attribute)
+    except Exception as error:  # Third-party code may fail to import in any way.
+        raise LclError(f"{where} failed to load: {type(error).__name__}: {error}") from error
+    interface = getattr(import_module(f"lcl_core.interfaces.{kind}"), KINDS[kind])
+    if not (isinstance(plugin, type) and issubclass(plugin, interface)):
+        raise LclError(f"{where} is not a subclass of {interface.__module__}.{KINDS[kind]}.")
+    if missing := sorted(getattr(plugin, "__abstractmethods__", ())):
+        raise LclError(f"{where} does not implement {', '.join(missing)}.")
+    return plugin
+
+
+def create(interface: type[Kind], name: str, options: dict[str, Any] | None = None) -> Kind:
+    plugin: Kind = load(interface.kind, name)(**(options or {}))
+    return plugin
+
+
+def working(kind: str) -> Iterator[tuple[str, type[Any]]]:
+    """Every plugin of a kind that loads, for asking which of them knows a file."""
+    for name in dict.fromkeys(each.name for each in listings(kind)):
+        try:
+            yield name, load(kind, name)
+        except LclError as error:
+            log.warning("%s", error)
+
+
+def revision(kind: str, name: str) -> str:
+    """Changes with the plugin's version, or with any file of its package that it draws on."""
+    found = listing(kind, name)
+    package = found.module.partition(".")[0]
+    modules, waiting = set(), [load(kind, name).__module__]
+    while waiting:
+        module = waiting.pop()
+        if module not in modules and module.partition(".")[0] == package:
+            modules.add(module)
+            used = map(inspect.getmodule, list(vars(sys.modules[module]).values()))
+            waiting += [each.__name__ for each in used if each]
+    files = (sys.modules[module].__file__ for module in sorted(modules))
+    return f"{found.version}+{digest([file_digest(Path(file)) for file in files if file])[:8]}"

@@ -1,0 +1,148 @@
+"""The device, its precision, and the other processes of a distributed run."""
+
+import ctypes
+import os
+import platform
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from lcl_core.config.schema import Hardware
+from lcl_core.errors import LclError
+
+if TYPE_CHECKING:
+    from lightning_fabric import Fabric
+
+Value = TypeVar("Value")
+Network = TypeVar("Network", bound=nn.Module)
+
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+class Runtime:
+    """With `distributed`, joins the processes that torchrun or srun started, if any."""
+
+    def __init__(self, hardware: Hardware | None = None, distributed: bool = False) -> None:
+        self.hardware = hardware or Hardware()
+        kind = _device_kind(self.hardware.device)
+        self._fabric = _join_processes(kind) if distributed else None
+        self.device = self._fabric.device if self._fabric else torch.device(kind)
+        self.rank = self._fabric.global_rank if self._fabric else 0
+        self.world = self._fabric.world_size if self._fabric else 1
+        chosen = self.hardware.precision
+        self.precision = _fastest_precision(kind) if chosen == "auto" else chosen
+        self.layout = torch.contiguous_format if kind == "mps" else torch.channels_last
+        _keep_freed_memory()
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        enabled = self.precision != "fp32"
+        dtype = _DTYPES[self.precision] if enabled else None
+        return torch.autocast(self.device.type, dtype, enabled)
+
+    def place(self, network: Network) -> Network:
+        return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload, no-any-return]
+
+    def upload(self, array: NDArray[Any]) -> Tensor:
+        """To the device, without waiting for it."""
+        tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
+        if self.device.type == "cuda":
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
+
+    def images(self, pixels: NDArray[np.uint8]) -> Tensor:
+        """From (n, height, width, 3) bytes to (n, 3, height, width) on the device, from 0 to 1."""
+        planes = self.upload(pixels).permute(0, 3, 1, 2)
+        return planes.contiguous(memory_format=self.layout).float().div_(255)
+
+    def share(self, count: int) -> slice:
+        """This process's part of a batch, which `batch_size` made divisible."""
+        return slice(self.rank * count // self.world, (self.rank + 1) * count // self.world)
+
+    def barrier(self) -> None:
+        if self._fabric:
+            self._fabric.barrier()
+
+    def broadcast(self, value: Value) -> Value:
+        return self._fabric.broadcast(value) if self._fabric else value
+
+    def total(self, tensor: Tensor) -> Tensor:
+        """The sum over all processes."""
+        return self._fabric.strategy.all_reduce(tensor, reduce_op="sum") if self._fabric else tensor
+
+    def gather(self, tensor: Tensor) -> Tensor:
+        """Every process's rows, in order of rank."""
+        return self._fabric.strategy.all_gather(tensor).flatten(0, 1) if self._fabric else tensor
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a stage hands to whatever it trains."""
+
+    runtime: Runtime
+    #: Holds checkpoints and logs. It survives an interruption.
+    folder: Path
+    seed: int
+
+
+def _device_kind(wanted: str) -> str:
+    if wanted == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if wanted in available and not available[wanted]():
+        raise LclError(f"The device '{wanted}' is not available here. Choose auto or cpu.")
+    return wanted
+
+
+def _fastest_precision(kind: str) -> str:
+    if kind == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # Elsewhere bf16 is emulated, and slower than fp32.
+    return "bf16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+@cache
+def _join_processes(kind: str) -> "Fabric | None":
+    environ = os.environ
+    by_torchrun = "LOCAL_WORLD_SIZE" in environ
+    world = int(environ.get("WORLD_SIZE" if by_torchrun else "SLURM_STEP_NUM_TASKS", 1))
+    if world == 1:
+        return None
+    from lightning_fabric import Fabric
+    from lightning_fabric.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
+    from lightning_fabric.strategies import DDPStrategy
+
+    nodes = (
+        world // int(environ["LOCAL_WORLD_SIZE"]) if by_torchrun else int(environ["SLURM_NNODES"])
+    )
+    fabric = Fabric(
+        accelerator=kind,
+        devices=world // nodes,
+        num_nodes=nodes,
+        # The others wait while the first process prepares the data, which can take hours.
+        strategy=DDPStrategy(timeout=timedelta(days=2)),
+        plugins=[TorchElasticEnvironment() if by_torchrun else SLURMEnvironment()],
+    )
+    fabric.launch()
+    return fabric
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """By default glibc returns each large tensor to the kernel, and faults its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 28)

@@ -1,0 +1,69 @@
+"""Lesion boxes in a table, one a row."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from lcl_core.data.labels import IMAGE_HEADERS, VOCABULARY, read_split
+from lcl_core.data.labels import split_of
+from lcl_core.data.records import Mark, MarkSet, Split
+from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, Row, read_table
+from lcl_core.errors import LclError
+from lcl_core.interfaces.datasets import DatasetReader, Source
+
+from .marks import Annotation, in_pixels, join, mark_files, numbers
+
+_COLUMNS = {
+    "image": IMAGE_HEADERS,
+    "lesion": [["lesion", "lesion_type", "class_name"], ["class", "label", "category", "type"]],
+    "left": [["x_min", "x1", "left"], ["x"]],
+    "top": [["y_min", "y1", "top"], ["y"]],
+    "right": [["x_max", "x2", "right"]],
+    "bottom": [["y_max", "y2", "bottom"]],
+    "width": [["w", "box_width"], ["width"]],
+    "height": [["h", "box_height"], ["height"]],
+    "split": VOCABULARY["split"],
+}
+
+
+class BoxCsv(DatasetReader):
+    """A table of boxes in pixels. A row with only an image marks a clean photograph."""
+
+    general = True
+
+    def read_marks(self, source: Source) -> MarkSet | None:
+        files, root = mark_files(source, *TABLE_SUFFIXES)
+        annotations: list[Annotation] = []
+        for file in files:
+            try:
+                rows = read_table(file, _COLUMNS, ["image", "left", "top"])
+            except NoHeader:
+                if file == source.path:
+                    raise
+            else:
+                annotations += _annotations(rows, file, root)
+        return join(annotations, source.images or root) if annotations else None
+
+
+def _annotations(rows: list[Row], file: Path, root: Path) -> Iterator[Annotation]:
+    marks: dict[tuple[str, Split | None], list[Mark]] = defaultdict(list)
+    for row in rows:
+        if not row["image"]:
+            raise LclError(f"{row.where}: no image is named.")
+        own = marks[row["image"], read_split(row) or split_of(file, root)]
+        if row["left"] or row["top"]:
+            if "lesion" in row.cells and not row["lesion"]:
+                raise LclError(f"{row.where}: this box has no class.")
+            own.append(Mark(row["lesion"] or "lesion", _box(row)))
+    edges = [edge for own in marks.values() for mark in own for edge in mark.box]
+    if edges and max(edges) <= 1.01:
+        raise LclError(f"{file}: the coordinates look like fractions. Give them in pixels.")
+    for (image, split), own in marks.items():
+        yield Annotation(image, file, in_pixels(own, None, file), split)
+
+
+def _box(row: Row) -> list[float]:
+    if "right" in row.cells:
+        return numbers((row[edge] for edge in ("left", "top", "right", "bottom")), 4, row.where)
+    x, y, w, h = numbers((row[key] for key in ("left", "top", "width", "height")), 4, row.where)
+    return [x, y, x + w, y + h]

@@ -1,0 +1,100 @@
+"""What the readers of lesion marks share."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from lcl_core.data.labels import split_of
+from lcl_core.data.listing import find_files, find_photos, index_paths
+from lcl_core.data.records import Mark, MarkedPhoto, MarkSet, Photo, Split, counted
+from lcl_core.errors import LclError
+from lcl_core.files import require_file
+from lcl_core.imaging.picture import Facts
+from lcl_core.interfaces.datasets import Source
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """What one file says about one photograph."""
+
+    image: str
+    file: Path
+    read: Callable[[Facts], Sequence[Mark]]
+    split: Split | None = None
+
+
+def mark_files(source: Source, *suffixes: str) -> tuple[list[Path], Path]:
+    """The files that may hold marks, and the folder that the user pointed at."""
+    if source.path.is_dir():
+        return find_files(source.path, suffixes), source.path
+    return [source.path] * (source.path.suffix.lower() in suffixes), source.path.parent
+
+
+def join(annotations: Iterable[Annotation], images: Path) -> MarkSet:
+    """Photographs that no annotation names are left out: nobody said that they are clean."""
+    paths = find_photos(images)
+    index = index_paths(paths)
+    marked: dict[Path, MarkedPhoto] = {}
+    missing = []
+    for each in annotations:
+        found = index.candidates(each.image)
+        if len(found) > 1:
+            found = [p for p in found if split_of(p, images) == each.split] or found
+        if len(found) > 1:
+            index.one(each.image, str(each.file))
+        if not found:
+            missing.append(each.image)
+        elif (path := found[0]) in marked:
+            raise LclError(f"{path}: is marked in both {marked[path].files[0]} and {each.file}.")
+        else:
+            photo = Photo(path, split=each.split or split_of(path, images))
+            marked[path] = MarkedPhoto(photo, [each.file], each.read)
+    unmarked = [path for path in paths if path not in marked]
+    return MarkSet(
+        list(marked.values()),
+        counted("missing_photograph", "marked photographs are missing", missing)
+        + counted("unmarked", "photographs are not in the marks, and are left out", unmarked),
+    )
+
+
+def in_pixels(
+    marks: Sequence[Mark], stated: tuple[float, float] | None, where: object
+) -> Callable[[Facts], Sequence[Mark]]:
+    """Marks drawn on a picture of the `stated` size, which may be a resized copy."""
+
+    def read(facts: Facts) -> Sequence[Mark]:
+        if not stated or not all(stated):
+            return marks
+        scale = (facts.width / stated[0], facts.height / stated[1])
+        if abs(scale[0] / scale[1] - 1) > 0.02:
+            raise LclError(
+                f"{where}: was drawn on {stated[0]:g}x{stated[1]:g} pixels, and the upright "
+                f"photograph is {facts.width}x{facts.height}."
+            )
+        return [Mark(m.lesion, [v * scale[i % 2] for i, v in enumerate(m.box)]) for m in marks]
+
+    return read
+
+
+def numbers(values: Iterable[object], count: int, where: object) -> list[float]:
+    try:
+        given = list(values)
+        parsed = [float(str(value).replace(",", ".")) for value in given]
+    except (ValueError, TypeError) as error:
+        raise LclError(f"{where}: expected {count} numbers ({error}).") from error
+    if len(parsed) != count or not all(map(math.isfinite, parsed)):
+        raise LclError(f"{where}: expected {count} numbers, not {given!r:.80}.")
+    return parsed
+
+
+def read_xml(path: Path) -> Element:
+    require_file(path, megabytes=100)
+    try:
+        root: Element = ElementTree.fromstring(path.read_bytes())
+    except (ParseError, DefusedXmlException) as error:
+        raise LclError(f"{path}: not valid XML ({error}).") from error
+    return root

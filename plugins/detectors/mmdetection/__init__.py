@@ -1,0 +1,1 @@
+"""MMDetection as a detector plugin."""

@@ -1,0 +1,89 @@
+"""Training tiles: small enough for a CPU, at a resolution that shows the lesions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lcl_core.data.records import Boxes
+from lcl_core.interfaces.detectors import Example
+
+Pixels = NDArray[np.uint8]
+
+_CACHE_BYTES = 600e6
+#: A box cut by the tile's edge stays a lesion if this much of it shows.
+_LEAST_SHOWN = 0.3
+
+
+@dataclass(frozen=True)
+class Tile:
+    pixels: Pixels
+    boxes: Boxes
+
+
+class Tiler:
+    """Cuts tiles, most of them around a lesion whose class is drawn evenly."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        side: int,
+        background_share: float,
+        zoom: float,
+        adjust: Callable[[Pixels], Pixels],
+    ) -> None:
+        self._examples, self._side = examples, side
+        self._background_share, self._zoom = background_share, zoom
+        labels = np.unique(np.concatenate([each.boxes.labels for each in examples]))
+        self._having = {
+            label: [i for i, each in enumerate(examples) if label in each.boxes.labels]
+            for label in labels.tolist()
+        }
+        # Rare classes get more than their share, but not so much that they are learnt by heart.
+        counts = np.array([sum((e.boxes.labels == n).sum() for e in examples) for n in labels])
+        self._class_odds = counts**0.25 / (counts**0.25).sum()
+        cached = int(_CACHE_BYTES / examples[0].item.pixels().nbytes * 0.75)
+        self._image = lru_cache(cached)(
+            lambda i: Image.fromarray(adjust(examples[i].item.pixels()))
+        )
+
+    def cut(self, item: int, rng: np.random.Generator) -> Tile:
+        """From the photograph `item`, unless it lacks the class that is drawn."""
+        size = self._image(item).width
+        window = min(size, self._side * self._zoom ** rng.uniform(-1, 1))
+        if rng.random() < self._background_share:
+            start, end = np.reshape(self._examples[item].item.facts.crop.target, (2, 2))
+            centre = start + (end - start) * rng.uniform(0.05, 0.95, 2)
+        else:
+            label = rng.choice(list(self._having), p=self._class_odds)
+            item = item if item in self._having[label] else int(rng.choice(self._having[label]))
+            boxes = self._examples[item].boxes
+            lesion = rng.choice(boxes.xyxy[boxes.labels == label]).reshape(2, 2)
+            centre = lesion.mean(axis=0) + rng.uniform(-0.4, 0.4, 2) * window
+        left, top = (centre - window / 2).clip(0, size - window).tolist()
+        box = (left, top, min(size, left + window), min(size, top + window))
+        pixels = self._image(item).resize((self._side,) * 2, Image.Resampling.BICUBIC, box=box)
+        boxes = self._examples[item].boxes
+        moved = (boxes.xyxy - np.float32([left, top] * 2)) * np.float32(self._side / window)
+        clipped = moved.clip(0, self._side)
+        shown = _areas(clipped) > _LEAST_SHOWN * np.minimum(_areas(moved), self._side**2 / 16)
+        return turned(Tile(np.asarray(pixels), boxes.moved(clipped)[shown]), int(rng.integers(8)))
+
+
+def turned(tile: Tile, symmetry: int) -> Tile:
+    """One of the square's eight symmetries."""
+    pixels, xyxy, side = tile.pixels, tile.boxes.xyxy.copy(), len(tile.pixels)
+    if symmetry & 1:
+        pixels, xyxy[:, [0, 2]] = pixels[:, ::-1], side - xyxy[:, [2, 0]]
+    if symmetry & 2:
+        pixels, xyxy[:, [1, 3]] = pixels[::-1], side - xyxy[:, [3, 1]]
+    if symmetry & 4:
+        pixels, xyxy = pixels.transpose(1, 0, 2), xyxy[:, [1, 0, 3, 2]]
+    return Tile(pixels, tile.boxes.moved(xyxy))
+
+
+def _areas(xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray((xyxy[:, 2:] - xyxy[:, :2]).prod(axis=1))
