@@ -4,10 +4,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    Field,
-    PositiveFloat,
     BaseModel,
     ConfigDict,
+    Field,
+    PositiveFloat,
     ValidationError,
     model_validator,
 )

@@ -59,14 +59,14 @@ def claimed(folder: Path, purpose: str) -> Iterator[None]:
 
 
 def require_replaceable(file: Path, signature: bytes) -> None:
-    """Passes for a new file, or an earlier result of the same kind, known by its first bytes."""
+    """Passes for a new file, or an earlier result of the same kind, known by a mark near its start."""
     if file.is_dir():
         raise LclError(f"{file}: is a folder. Give a file name for the output.")
     if file.exists():
         if not file.is_file():
             raise LclError(f"{file}: is not a regular file. Give a file name for the output.")
         with file.open("rb") as existing:
-            if existing.read(len(signature)) not in (signature, b""):
+            if (start := existing.read(512)) and signature not in start:
                 raise LclError(
                     f"{file}: exists and is not an earlier result of this command. "
                     "Choose another name, or remove it."

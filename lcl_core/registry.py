@@ -24,6 +24,7 @@ KINDS = {
     "losses": "Loss",
     "evaluators": "Evaluator",
     "datasets": "DatasetReader",
+    "tissue_models": "TissueModel",
 }
 
 Kind = TypeVar("Kind", bound=Plugin)

@@ -63,6 +63,10 @@ class EvaluatorChoice(Choice):
     kind = "evaluators"
 
 
+class TissueModelChoice(Choice):
+    kind = "tissue_models"
+
+
 def _listed(given: Any) -> Any:
     """A map from names to options, where `false` drops one, is a list in the map's order."""
     if not isinstance(given, dict):

@@ -14,7 +14,7 @@ from lcl_core.yaml_files import BUILT_IN, parse_yaml, read_yaml
 Tree = dict[str, Any]
 
 #: Where a string is short for a map.
-_PLUGIN_KEYS = ("detector", "sampler", "loss", "evaluator")
+_PLUGIN_KEYS = ("detector", "sampler", "loss", "evaluator", "model")
 _PATH_KEYS = ("data", "test")
 
 
@@ -30,11 +30,17 @@ def presets() -> dict[str, Path]:
 
 def load_config(name: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
     """`name` is a preset or a YAML file. `overrides` has dotted keys, as `--set` does."""
-    return Config.parse(overridden(load_tree(name), overrides or {}), str(name))
+    tree = overridden(load_tree(name, presets()), overrides or {})
+    if tree.pop("sweep", None):
+        raise LclError(f"{name}: describes a sweep. Use lcl sweep, or add --set sweep=null.")
+    return Config.parse(tree, str(name))
 
 
-def load_tree(name: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> Tree:
-    path = _locate(str(name), chain[-1].parent if chain else Path())
+def load_tree(
+    name: str | os.PathLike[str], known: Mapping[str, Path], chain: tuple[Path, ...] = ()
+) -> Tree:
+    """`known` has the presets."""
+    path = _locate(str(name), known, chain[-1].parent if chain else Path())
     if path.resolve() in chain:
         raise LclError(f"{path}: extends itself, directly or through other configs.")
     tree = read_yaml(path)
@@ -45,14 +51,13 @@ def load_tree(name: str | os.PathLike[str], chain: tuple[Path, ...] = ()) -> Tre
         return tree
     if not isinstance(parent, str):
         raise LclError(f"{path}: extends takes one preset or file.")
-    result: Tree = merged(load_tree(parent, (*chain, path.resolve())), tree)
+    result: Tree = merged(load_tree(parent, known, (*chain, path.resolve())), tree)
     return result
 
 
-def _locate(name: str, beside: Path) -> Path:
+def _locate(name: str, known: Mapping[str, Path], beside: Path) -> Path:
     if name.lower().endswith((".yaml", ".yml")):
         return beside / name
-    known = presets()
     if name not in known:
         raise LclError(f"'{name}' is neither a preset nor a YAML file. {suggest(name, known)}")
     return known[name]

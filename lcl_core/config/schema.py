@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    model_validator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from lcl_core.config.choices import (
@@ -53,6 +53,8 @@ class Data(DataSource):
     #: With `folds`, the test set is fold `fold` of the photographs outside the given test set.
     folds: Annotated[int, Field(ge=2)] | None = None
     fold: NonNegativeInt = 0
+    #: Lets the detector and pretraining see the held-out fold, ungraded, so all folds share them.
+    pretrain_on_folds: bool = False
     label_fraction: float = Field(1.0, gt=0, le=1)
     label_draw: int = 0
     #: Keeps every validation grade, whatever `label_fraction` is, as the paper does.
@@ -113,6 +115,8 @@ class Grading(Options):
     mirror: bool = False
     #: `matched` spreads held-out scores like the grades; `fixed` cuts halfway between grades.
     cuts: Literal["matched", "fixed"] = "matched"
+    #: Blends each score with that of the patient's other eye, by a weight fitted on held-out scores.
+    fuse_eyes: bool = False
     target_sensitivity: Share = 0.9
 
 

@@ -59,13 +59,18 @@ class Label:
 
 
 def read_labels(path: Path, scale: Scale, columns: Mapping[str, str] | None = None) -> list[Label]:
-    for role in columns or {}:
-        if role not in VOCABULARY:
-            raise LclError(f"'{role}' is not a column's role. {suggest(role, VOCABULARY)}")
-    rows = read_table(path, VOCABULARY, ["image", "grade"], columns)
+    return [to_label(row, scale) for row in label_rows(path, columns or {}, {})]
+
+
+def label_rows(path: Path, columns: Mapping[str, str], more_roles: Vocabulary) -> list[Row]:
+    vocabulary = {**VOCABULARY, **more_roles}
+    for role in columns:
+        if role not in vocabulary:
+            raise LclError(f"'{role}' is not a column's role. {suggest(role, vocabulary)}")
+    rows = read_table(path, vocabulary, ["image", "grade"], columns)
     if not rows:
         raise LclError(f"{path}: has a header and no rows.")
-    return [to_label(row, scale) for row in rows]
+    return rows
 
 
 def to_label(row: Row, scale: Scale) -> Label:

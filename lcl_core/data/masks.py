@@ -1,5 +1,6 @@
 """Turns lesion masks into boxes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,9 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from lcl_core.data.records import Mark, MarkedPhoto, Photo
+from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.imaging.decode import FORMATS, BadPhoto, require_within_limit
 from lcl_core.imaging.picture import Facts
+
+_VESSELS = re.compile("(blood)?vessels?")
 
 
 def read_mask(path: Path) -> NDArray[np.bool_]:
@@ -40,8 +44,8 @@ def _levels(image: Image.Image) -> NDArray[np.integer]:
     return levels
 
 
-def component_boxes(mask: NDArray[np.bool_]) -> NDArray[np.int_]:
-    """(n, 4) boxes of the 8-connected components."""
+def components(mask: NDArray[np.bool_]) -> list[tuple[list[int], NDArray[np.bool_]]]:
+    """The box of each 8-connected component, and which pixels of the box it fills."""
     from scipy import ndimage
 
     # Masks are nearly empty. One empty line keeps two components apart as well as many do.
@@ -49,22 +53,24 @@ def component_boxes(mask: NDArray[np.bool_]) -> NDArray[np.int_]:
         np.flatnonzero(used | np.roll(used, 1)) for used in (mask.any(axis=1), mask.any(axis=0))
     )
     if not len(rows):
-        return np.zeros((0, 4), np.int_)
-    components, _ = ndimage.label(mask[rows][:, columns], structure=np.ones((3, 3)))
-    return np.array(
-        [
-            (columns[x.start], rows[y.start], columns[x.stop - 1] + 1, rows[y.stop - 1] + 1)
-            for y, x in ndimage.find_objects(components)
-        ]
-    )
+        return []
+    numbered, _ = ndimage.label(mask[rows][:, columns], structure=np.ones((3, 3)))
+    found = []
+    for number, (y, x) in enumerate(ndimage.find_objects(numbered), start=1):
+        box = (columns[x.start], rows[y.start], columns[x.stop - 1] + 1, rows[y.stop - 1] + 1)
+        found.append(([int(edge) for edge in box], numbered[y, x] == number))
+    return found
 
 
 def masked_photo(photo: Photo, masks: Mapping[str, Path]) -> MarkedPhoto:
     """`masks` maps lesion names to files. A lesion with no file is absent from the photograph."""
 
+    vessels = next((path for name, path in masks.items() if _VESSELS.fullmatch(plain(name))), None)
+    lesions = {name: path for name, path in masks.items() if path != vessels}
+
     def read(facts: Facts) -> list[Mark]:
         marks = []
-        for lesion, path in masks.items():
+        for lesion, path in lesions.items():
             mask = read_mask(path)
             across, down = facts.width / mask.shape[1], facts.height / mask.shape[0]
             if abs(across / down - 1) > 0.02:
@@ -72,8 +78,10 @@ def masked_photo(photo: Photo, masks: Mapping[str, Path]) -> MarkedPhoto:
                     f"{path}: is {mask.shape[1]}x{mask.shape[0]}, which is not the shape of "
                     f"{photo.path} ({facts.width}x{facts.height})."
                 )
-            boxes = component_boxes(mask) * [across, down, across, down]
-            marks += [Mark(lesion, box) for box in boxes.tolist()]
+            scale = np.array([across, down] * 2)
+            marks += [
+                Mark(lesion, (box * scale).tolist(), shape) for box, shape in components(mask)
+            ]
         return marks
 
-    return MarkedPhoto(photo, list(masks.values()), read)
+    return MarkedPhoto(photo, list(masks.values()), read, vessels)

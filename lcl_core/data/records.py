@@ -80,6 +80,14 @@ class Mark:
     lesion: str
     #: In pixels of the upright original.
     box: Sequence[float]
+    #: Which part of the box the lesion fills, at any scale; all of it if None.
+    shape: NDArray[np.bool_] | None = None
+    #: (x, y) of places that typify the lesion, where the data set gives such.
+    points: Sequence[Sequence[float]] | None = None
+    #: True for a region of altered tissue, any part of which typifies it.
+    diffuse: bool = False
+    #: False for a disputed mark: neither a lesion to learn from, nor healthy tissue.
+    certain: bool = True
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,8 @@ class MarkedPhoto:
     files: Sequence[Path]
     #: Called with the photograph's facts (its size, its crop) only when the marks are needed.
     read: Callable[[Facts], Sequence[Mark]]
+    #: A mask of the blood vessels.
+    vessels: Path | None = None
 
 
 @dataclass

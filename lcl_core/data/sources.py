@@ -39,19 +39,24 @@ def read_dataset(source: Source, reader: str | None = None) -> tuple[str, Datase
     return found[0], Dataset(found[1].photos, _merged(found[1].problems))
 
 
-def read_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet]:
+def find_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet] | None:
+    """The reader's name and the marked photographs, or None if no reader sees any marks."""
     found = _recognise(source.path, reader, lambda plugin: plugin.read_marks(source))
-    if found is None:
-        raise LclError(
-            f"{source.path}: found no lesion marks. They can be mask folders, COCO JSON, "
-            "Pascal VOC, YOLO text or a box CSV; see docs/data.md."
-        )
-    if not found[1].photos:
+    if found and not found[1].photos:
         raise LclError(
             f"{source.path}: has marks, but their photographs were not found. "
             "Give their folder: --set lesions.images=FOLDER."
         )
-    return found[0], MarkSet(found[1].photos, _merged(found[1].problems))
+    return found and (found[0], MarkSet(found[1].photos, _merged(found[1].problems)))
+
+
+def read_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet]:
+    if found := find_marks(source, reader):
+        return found
+    raise LclError(
+        f"{source.path}: found no lesion marks. They can be mask folders, COCO JSON, "
+        "Pascal VOC, YOLO text or a box CSV; see docs/data.md."
+    )
 
 
 def _recognise(

@@ -16,7 +16,7 @@ from lcl_core.data.records import Photo, Problem, counted
 from lcl_core.errors import LclError
 from lcl_core.files import digest, writing_to
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.picture import Crop, Facts, Picture, Preprocessing, try_picture
+from lcl_core.imaging.picture import Crop, Facts, Photograph, Picture, Preprocessing, try_picture
 from lcl_core.parallel import ahead
 from lcl_core.progress import tracked
 
@@ -64,6 +64,10 @@ class Item:
     def patient(self) -> str | None:
         return self.photo.patient and f"{self.cohort}/{self.photo.patient}"
 
+    @property
+    def eye(self) -> str | None:
+        return self.photo.eye
+
     def pixels(self, top: int = 0, bottom: int | None = None) -> NDArray[np.uint8]:
         assert self.store is not None
         return self.store.read(self.row, top, bottom)
@@ -78,6 +82,10 @@ class Item:
         if picture.facts.digest != self.facts.digest:
             raise LclError(f"{self.photo.path}: has changed since it was prepared.")
         return picture
+
+
+def grades_of(items: Sequence[Item]) -> NDArray[np.int_]:
+    return np.array([item.photo.grade for item in items], np.int_)
 
 
 def contents(items: Sequence[Item]) -> str:
@@ -114,7 +122,7 @@ def usable(
 
 
 def pictures(
-    paths: Sequence[Path], preprocessing: Preprocessing, title: str, done: int = 0
+    paths: Sequence[Photograph], preprocessing: Preprocessing, title: str, done: int = 0
 ) -> Iterator[Picture | BadPhoto]:
     work = ahead(partial(try_picture, preprocessing=preprocessing), paths[done:])
     return tracked(work, title, len(paths), done)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from lcl_core.errors import LclError
+
 MAX_PIXELS = 100_000_000
 MAX_BYTES = 1 << 30
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
@@ -20,7 +22,7 @@ SUFFIXES = frozenset(
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-class BadPhoto(Exception):
+class BadPhoto(LclError):
     """One photograph cannot be used. `status` is the word that outputs show for it."""
 
     def __init__(self, status: str, reason: str) -> None:
@@ -56,6 +58,24 @@ def decode(data: bytes, at_least: int | None = None) -> Decoded:
     except Exception as error:  # Decoders fail on damaged files with errors of any type.
         status = "truncated" if "truncated" in str(error).lower() else "unreadable"
         raise BadPhoto(status, " ".join(str(error).split()) or type(error).__name__) from error
+
+
+def from_memory(photograph: Image.Image | NDArray[np.generic]) -> Decoded:
+    """An array is (height, width) or (height, width, 3 or 4), RGB."""
+    if isinstance(photograph, np.ndarray):
+        if (
+            photograph.ndim < 2
+            or photograph.shape[2:] not in ((), (3,), (4,))
+            or not photograph.size
+        ):
+            raise BadPhoto(
+                "unreadable", f"an array of shape {photograph.shape}, not (height, width, 3)"
+            )
+        require_within_limit(*photograph.shape[:2])
+        photograph = Image.fromarray(_to_8_bits(photograph))
+    require_within_limit(*photograph.size)
+    image = to_rgb(ImageOps.exif_transpose(photograph))
+    return Decoded(image, *image.size)
 
 
 def _decode_with_pillow(data: bytes, at_least: int | None) -> Decoded:

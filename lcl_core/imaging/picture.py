@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
-from lcl_core.imaging.decode import MAX_BYTES, BadPhoto, Decoded, decode
+from lcl_core.imaging.decode import MAX_BYTES, BadPhoto, Decoded, decode, from_memory
 from lcl_core.imaging.field_of_view import Box, FieldOfView, find_field_of_view
 from lcl_core.imaging.fingerprint import fingerprint
 from lcl_core.imaging.quality import vet
@@ -18,6 +18,8 @@ from lcl_core.options import Options
 
 #: A JPEG's field of view is looked for at this size or more, whatever size is wanted in the end.
 _SEARCH_SIDE = 320
+
+Photograph = Path | Image.Image | NDArray[np.generic]
 
 
 class Preprocessing(Options):
@@ -59,12 +61,16 @@ class Picture:
     facts: Facts
 
 
-def prepare_picture(path: Path, preprocessing: Preprocessing) -> Picture:
+def prepare_picture(photograph: Photograph, preprocessing: Preprocessing) -> Picture:
     """Crops a photograph to its field of view and resizes it. Raises `BadPhoto`."""
-    data = _read(path)
+    data = _read(photograph) if isinstance(photograph, Path) else b""
     size = preprocessing.size
     # The field of view is usually wider than the frame is high, so less than `size` may do.
-    decoded = decode(data, max(_SEARCH_SIDE, size * 3 // 4))
+    decoded = (
+        decode(data, max(_SEARCH_SIDE, size * 3 // 4))
+        if isinstance(photograph, Path)
+        else from_memory(photograph)
+    )
     field = find_field_of_view(decoded.image)
     doubt = vet(field)
     source = _scaled(field.box, decoded.image.size, (decoded.width, decoded.height))
@@ -79,9 +85,9 @@ def prepare_picture(path: Path, preprocessing: Preprocessing) -> Picture:
     return Picture(_resample(decoded, field, crop, size), facts)
 
 
-def try_picture(path: Path, preprocessing: Preprocessing) -> Picture | BadPhoto:
+def try_picture(photograph: Photograph, preprocessing: Preprocessing) -> Picture | BadPhoto:
     try:
-        return prepare_picture(path, preprocessing)
+        return prepare_picture(photograph, preprocessing)
     except BadPhoto as bad:
         # A fresh error: the caught one's traceback would keep the decoded pixels alive.
         return BadPhoto(bad.status, str(bad))

@@ -29,6 +29,8 @@ class Labelled:
     is_validation: NDArray[np.bool_]
     #: (n, d) for an evaluator that keeps the encoder frozen; (n, 0) for another.
     features: NDArray[np.float32]
+    #: For an evaluator that is not frozen, which trains it in place.
+    embedder: "Embedder | None" = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Evaluator(Plugin):
     frozen: ClassVar[bool] = True
 
     @abstractmethod
-    def fit(self, embedder: "Embedder", data: Labelled, job: "Job") -> Fit: ...
+    def fit(self, data: Labelled, job: "Job") -> Fit: ...
 
     @abstractmethod
     def head(self, weights: Mapping[str, "Tensor"]) -> "nn.Module":

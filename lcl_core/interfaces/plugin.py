@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 from lcl_core import options as base
 
 
-class Plugin(ABC):  # noqa: B024 (each kind adds the abstract methods)
+class Plugin(ABC):
     """Subclasses declare their settings as a nested `Options` class, and get them as `options`."""
 
     kind: ClassVar[str]
     Options: ClassVar[type[base.Options]] = base.Options
+    #: Options under which the contract tests run quickly, and with no download.
+    trial_options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, **options: Any) -> None:
         self.options = self.Options.parse(options, "")

@@ -6,8 +6,11 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lcl_core.data.records import Boxes
+
+THRESHOLDS = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def coco_annotations(per_image: Sequence[Boxes], scored: bool = True) -> Iterator[dict[str, Any]]:
@@ -69,4 +72,31 @@ def average_precision(
         }
         for label, name in enumerate(classes)
     }
-    return summary(slice(None)) | {"images": len(truth), "classes": by_class}
+    return summary(slice(None)) | {
+        "images": len(truth),
+        "classes": by_class,
+        "on_lesion": on_lesion(truth, found),
+    }
+
+
+def on_lesion(truth: Sequence[Boxes], found: Sequence[Boxes]) -> list[dict[str, Any]]:
+    """At each threshold, how many boxes there are, and the share that touch a lesion of any class.
+
+    That is what matters to a patch, which is far larger than the box.
+    """
+    touching = np.concatenate([_touches(f.xyxy, t.xyxy) for t, f in zip(truth, found, strict=True)])
+    scores = np.concatenate([each.scores for each in found])
+    kept = {threshold: touching[scores >= np.float32(threshold)] for threshold in THRESHOLDS}
+    return [
+        {
+            "threshold": threshold,
+            "boxes": len(own),
+            "precision": float(own.mean()) if len(own) else None,
+        }
+        for threshold, own in kept.items()
+    ]
+
+
+def _touches(boxes: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.bool_]:
+    overlap = (boxes[:, None, :2] < others[:, 2:]) & (boxes[:, None, 2:] > others[:, :2])
+    return np.asarray(overlap.all(axis=2).any(axis=1))

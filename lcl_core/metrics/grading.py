@@ -18,16 +18,16 @@ def quadratic_kappa(truth: ArrayLike, predicted: ArrayLike) -> float | None:
 
     None where it is undefined: when both sides give everything one and the same grade.
     """
-    return _finite(_kappa(_moments(truth, predicted).sum(axis=0)))
+    return _finite(kappa_of_sums(moments(truth, predicted).sum(axis=0)))
 
 
-def _moments(truth: ArrayLike, predicted: ArrayLike) -> NDArray[np.float64]:
+def moments(truth: ArrayLike, predicted: ArrayLike) -> NDArray[np.float64]:
     """Kappa depends on the photographs only through the sums of these."""
     t, p = np.broadcast_arrays(np.asarray(truth, np.float64), np.asarray(predicted, np.float64))
     return np.stack([np.ones_like(t), t, p, t * t + p * p, t * p], axis=-1)
 
 
-def _kappa(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+def kappa_of_sums(sums: NDArray[np.float64]) -> NDArray[np.float64]:
     count, truth, predicted, squares, products = np.moveaxis(sums, -1, 0)
     with np.errstate(all="ignore"):
         chance = squares * count - 2 * truth * predicted
@@ -41,13 +41,21 @@ def resampled_kappas(
     _, person = np.unique(np.asarray(groups), return_inverse=True)
     people = int(person.max()) + 1
     sums = np.zeros((people, len(predictions), 5))
-    np.add.at(sums, person, np.stack([_moments(truth, each) for each in predictions], axis=1))
-    rng, flat = generator(0, "bootstrap"), sums.reshape(people, -1)
-    totals = [
-        np.bincount(rng.integers(people, size=people), minlength=people) @ flat
-        for _ in range(RESAMPLES)
-    ]
-    return _kappa(np.reshape(totals, (RESAMPLES, len(predictions), 5)))
+    np.add.at(sums, person, np.stack([moments(truth, each) for each in predictions], axis=1))
+    return kappa_of_sums(resampled_sums(sums))
+
+
+def resampled_sums(by_person: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(RESAMPLES, ...): totals over people drawn with replacement, the same ones on every call."""
+    rng, people = generator(0, "bootstrap"), len(by_person)
+    flat, totals = by_person.reshape(people, -1), []
+    for block in np.array_split(np.arange(RESAMPLES), min(RESAMPLES, 1 + people // 500)):
+        drawn = (
+            rng.integers(people, size=(len(block), people)) + people * (block - block[0])[:, None]
+        )
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        totals.append(counts @ flat)
+    return np.concatenate(totals).reshape(RESAMPLES, *by_person.shape[1:])
 
 
 def interval(resamples: NDArray[np.float64]) -> Interval:

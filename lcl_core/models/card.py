@@ -8,6 +8,7 @@ from lcl_core.models.folder import ModelFolder
 CARD = "README.md"
 
 _PURPOSES = {
+    "tissue": "Classifies patches of retina: `lcl tissue map FOLDER PHOTOGRAPHS --out maps`.",
     "detector": "Finds lesions in fundus photographs: `lcl detect FOLDER PHOTOGRAPHS --out boxes.json`.",
     "encoder": "Turns fundus photographs into features: `lcl embed FOLDER PHOTOGRAPHS --out features.npz`.",
     "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOGRAPHS --out grades.csv`.",
@@ -25,7 +26,7 @@ def model_card(model: ModelFolder, metrics: dict[str, Any]) -> str:
             key: metrics.get("detector", {}).get(key) for key in ("ap50", "ap50_95", "images")
         }
     else:
-        data["splits"] = metrics["splits"]
+        data["splits"] = metrics.get("splits")
         figures = {key: metrics.get(key) for key in _GRADER_FIGURES}
     return f"""# LCL {model.kind}
 

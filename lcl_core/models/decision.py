@@ -1,7 +1,10 @@
 """From a grader's score to a grade, a probability of referable disease, and a referral."""
 
 import math
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +15,14 @@ from lcl_core.options import Options
 
 #: With fewer held-out photographs, or fewer of a class, the estimates below would be noise.
 _LEAST_FOR_CUTS, _LEAST_PER_CLASS = 10, 3
+
+
+class Eye(Protocol):
+    @property
+    def patient(self) -> str | None: ...
+
+    @property
+    def eye(self) -> str | None: ...
 
 
 class Screening(Options):
@@ -33,6 +44,7 @@ class Decision(Options):
     #: A score at or above the k-th cut earns at least the (k + 1)-th grade.
     cuts: list[float]
     screening: Screening | None = None
+    other_eye_weight: float = 0.0
 
     def grades(self, scores: NDArray[np.floating]) -> NDArray[np.int_]:
         return np.searchsorted(self.cuts, scores, side="right") + self.scale.first
@@ -41,27 +53,48 @@ class Decision(Options):
     def fixed(cls, scale: Scale) -> Self:
         return cls(scale=scale, cuts=[grade + 0.5 for grade in scale.grades[:-1]])
 
+    def fuse(self, scores: NDArray[np.floating], eyes: Sequence[Eye]) -> NDArray[np.float32]:
+        fused = scores + self.other_eye_weight * (_other_eye(scores, eyes) - scores)
+        return np.asarray(fused, np.float32)
+
     @classmethod
     def fit(
-        cls, scores: NDArray[np.floating], grades: NDArray[np.int_], scale: Scale, config: Grading
+        cls,
+        scores: NDArray[np.floating],
+        grades: NDArray[np.int_],
+        eyes: Sequence[Eye],
+        scale: Scale,
+        config: Grading,
     ) -> Self:
-        """`scores` are held out, or NaN."""
-        held_out = np.isfinite(scores)
-        scores, grades = scores[held_out].astype(float), grades[held_out]
+        """`scores` must come from models that did not train on these photographs."""
+        scores, weight = scores.astype(float), 0.0
+        pull = _other_eye(scores, eyes) - scores
+        if config.fuse_eyes and np.count_nonzero(pull) >= _LEAST_FOR_CUTS:
+            weights = np.linspace(0, 0.5, 11)
+            fits = [np.cov(scores + w * pull, grades) for w in weights]
+            weight = float(weights[np.argmax([c[0, 1] / np.sqrt(c[0, 0] + 1e-12) for c in fits])])
+            scores = scores + weight * pull
         cuts: Any = np.array(cls.fixed(scale).cuts)
-        if (
-            config.cuts == "matched"
-            and len(scores) >= _LEAST_FOR_CUTS
-            and grades.std() * scores.std()
-        ):
+        enough = len(scores) >= _LEAST_FOR_CUTS and grades.std() > 0 and scores.std() > 0
+        if config.cuts == "matched" and enough:
             # Of all linear rescalings, equal mean and spread give the highest quadratic kappa.
             cuts = scores.mean() + (cuts - grades.mean()) * scores.std() / grades.std()
         screening = None
         if scale.referable_from is not None:
-            screening = _screening(
-                scores, grades >= scale.referable_from, config.target_sensitivity
-            )
-        return cls(scale=scale, cuts=cuts.tolist(), screening=screening)
+            referable = grades >= scale.referable_from
+            screening = _screening(scores, referable, config.target_sensitivity)
+        return cls(scale=scale, cuts=cuts.tolist(), screening=screening, other_eye_weight=weight)
+
+
+def _other_eye(scores: NDArray[np.floating], eyes: Sequence[Eye]) -> NDArray[np.float64]:
+    """The mean score of the patient's other eye; a photograph's own score if there is none."""
+    by_eye = defaultdict(list)
+    for each, score in zip(eyes, scores.tolist(), strict=True):
+        if each.patient and each.eye:
+            by_eye[each.patient, each.eye].append(score)
+    keys = ((each.patient or "", "left" if each.eye == "right" else "right") for each in eyes)
+    others = (by_eye.get(key) if each.eye else None for key, each in zip(keys, eyes, strict=True))
+    return np.array([fmean(o or [own]) for o, own in zip(others, scores.tolist(), strict=True)])
 
 
 def _screening(

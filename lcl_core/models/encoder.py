@@ -87,6 +87,12 @@ class Embedder(nn.Module):
         self.encoder, self.pooling, self.mirror = encoder, pooling, mirror
         self.width = encoder.width * len(pooling.split("-"))
 
+    @classmethod
+    def load(cls, folder: ModelFolder, weights: dict[str, Tensor] | None = None) -> Self:
+        """A grader's folder says how it pools; an encoder's takes the mean."""
+        pooling = {key: folder[key] for key in ("pooling", "mirror") if folder.kind == "grader"}
+        return cls(Encoder.load(folder, weights), **pooling)
+
     def forward(self, images: Tensor) -> Tensor:
         features = self.pool(self.encoder(images))
         if self.mirror and not self.training:

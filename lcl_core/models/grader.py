@@ -59,7 +59,7 @@ class GraderModel:
         folder = open_model(path, "grader")
         weights = folder.weights()
         return cls(
-            Embedder(Encoder.load(folder, weights), folder["pooling"], folder["mirror"]),
+            Embedder.load(folder, weights),
             folder["plugin"],
             folder["options"],
             under("head.", weights),

@@ -10,7 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from lcl_core.data.store import Item
+from lcl_core.data.store import Item, pictures
+from lcl_core.imaging.decode import BadPhoto
+from lcl_core.imaging.picture import Photograph, Picture, Preprocessing
 from lcl_core.models.encoder import Embedder
 from lcl_core.parallel import ahead
 from lcl_core.training.runtime import Runtime
@@ -33,11 +35,13 @@ def fold_batch_norm(network: nn.Module) -> nn.Module:
 
 
 class FrozenEmbedder:
-    """A copy of an embedder for inference."""
+    """An embedder for inference: a copy, unless the original is needed no more."""
 
-    def __init__(self, embedder: Embedder, runtime: Runtime) -> None:
+    def __init__(self, embedder: Embedder, runtime: Runtime, in_place: bool = False) -> None:
         self.runtime = runtime
-        self.network = copy.deepcopy(embedder).eval().requires_grad_(False)
+        self.network = (
+            (embedder if in_place else copy.deepcopy(embedder)).eval().requires_grad_(False)
+        )
         self.network.encoder = fold_batch_norm(self.network.encoder)  # type: ignore[assignment]
         runtime.place(self.network)
 
@@ -58,6 +62,18 @@ class FrozenEmbedder:
         length = self.batch_size(len(items[0].pixels()))
         pixels = ahead(Item.pixels, items, threads=1 if self.runtime.device.type == "cpu" else 4)
         return np.concatenate([self(batch) for batch in batched(pixels, length)])
+
+    def stream(
+        self, photographs: Sequence[Photograph], preprocessing: Preprocessing, title: str
+    ) -> Iterator[tuple[Picture | BadPhoto, NDArray[np.float32]]]:
+        """Each photograph, prepared, with its features. Those of a bad one are NaN."""
+        nothing = np.full(self.network.width, np.nan, np.float32)
+        length = self.batch_size(preprocessing.size)
+        for batch in batched(pictures(photographs, preprocessing, title), length):
+            usable = [each.pixels for each in batch if isinstance(each, Picture)]
+            features = iter(self(usable) if usable else ())
+            for each in batch:
+                yield each, next(features) if isinstance(each, Picture) else nothing
 
 
 def batched(values: Iterable[Value], length: int) -> Iterator[list[Value]]:

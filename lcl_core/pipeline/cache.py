@@ -22,6 +22,10 @@ class Step:
     stage: str
     runs: bool
     reason: str
+    key: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.stage:<15}{'would run' if self.runs else 'reused':<11}{self.reason}"
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ class StageCache:
         if self.used.setdefault(artifact.folder.name, artifact) is not artifact:
             return artifact
         if runtime.broadcast(artifact.exists):
-            self.plan.append(Step(name, False, "unchanged"))
+            self.plan.append(Step(name, False, "unchanged", key))
             return artifact
         partial = artifact.folder.with_suffix(".partial")
         reason = "resumes" if partial.exists() else self._why(name, recipe)
-        self.plan.append(Step(name, True, reason))
+        self.plan.append(Step(name, True, reason, key))
         if self.dry:
             return artifact
         log.info("Stage %s (%s)", name, reason)
@@ -83,6 +87,12 @@ class StageCache:
                 (artifact.folder / CHECKPOINT).unlink(missing_ok=True)
         runtime.barrier()
         return artifact
+
+    def alone(self) -> "StageCache":
+        """The same stages, for work that the first process does without the others."""
+        cache = StageCache(self._folder, Runtime(self._runtime.hardware))
+        cache.plan = self.plan
+        return cache
 
     def has(self, name: str) -> bool:
         """Whether this stage has finished here before, with any recipe."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lcl_core.config.schema import Config, Data
 from lcl_core.data.audit import find_repeats
-from lcl_core.data.groups import Groups, Seen, person_groups, picture_groups
+from lcl_core.data.groups import Groups, person_groups, picture_groups, same
 from lcl_core.data.labels import patient_in_name
 from lcl_core.data.records import SPLITS, Photo, Problem, Split, counted
 from lcl_core.data.splits import TEST, TRAIN, VAL, Mask, carve, given_splits, highest_in_group
@@ -37,6 +37,16 @@ class Cohort:
 
     def split(self, *splits: Split) -> list[Item]:
         return [item for item in self.items if item.photo.split in splits]
+
+    def graded(self, *splits: Split) -> list[Item]:
+        return [item for item in self.split(*splits) if item.photo.grade is not None]
+
+    def people_of(self, items: Sequence[Item]) -> Groups:
+        """Numbered among `items` alone, so other photographs do not change the numbers."""
+        person = {
+            id(item): each for item, each in zip(self.items, self.people.tolist(), strict=True)
+        }
+        return same(person[id(item)] for item in items)
 
 
 def prepare_items(
@@ -97,7 +107,8 @@ def assemble(
             "seen_by_model", "kept from the test, as they trained a reused model", items, stale
         ),
     ]
-    shows_test_person = np.isin(people[count:], people[:count][splits == TEST])
+    barred = spared if config.data.folds and config.data.pretrain_on_folds else splits == TEST
+    shows_test_person = np.isin(people[count:], people[:count][barred])
     marked, kept_from_detector = _marked_roles(
         marked, people[count:], shows_test_person, seen[count:], scores_detector, config
     )

@@ -10,6 +10,7 @@ import numpy as np
 from lcl_core import registry
 from lcl_core.data.groups import Seen
 from lcl_core.data.records import Boxes
+from lcl_core.data.scale import plain
 from lcl_core.data.store import Item, contents
 from lcl_core.errors import LclError
 from lcl_core.files import file_digest, read_json, write_json
@@ -109,13 +110,9 @@ def score_detector(
 
     def build(folder: Path) -> None:
         own = detector.open("detector")["classes"]
-        labels = np.array([truth.classes.index(n) if n in truth.classes else -1 for n in own])
-        found = [
-            Boxes(each.xyxy, labels[each.labels], each.scores)[labels[each.labels] >= 0]
-            for each in read_detections(detections, len(items))
-        ]
+        found = [truth.relabelled(each, own) for each in read_detections(detections, len(items))]
         figures = average_precision(truth.of(items), found, truth.classes)
-        if (labels < 0).all():
+        if not {*map(plain, own)} & {*map(plain, truth.classes)}:
             figures = {
                 "ap50": None,
                 "note": f"The marks have none of the detector's classes, {own}.",

@@ -1,4 +1,4 @@
-"""The stages that build a grader on an encoder and score it on the test set."""
+"""The stages that fit a head on an encoder and apply it to the test set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,31 +7,57 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.torch import load_file, save
 
 from lcl_core.data.groups import Seen
+from lcl_core.data.records import SPLITS
 from lcl_core.data.splits import label_subset
-from lcl_core.data.store import Item, contents
+from lcl_core.data.store import Item, contents, grades_of
 from lcl_core.errors import LclError
 from lcl_core.files import digest, read_json, write_json
-from lcl_core.interfaces.evaluators import Evaluator, Labelled
+from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
 from lcl_core.metrics.grading import quadratic_kappa
 from lcl_core.models.decision import Decision
-from lcl_core.models.encoder import Embedder, Encoder, under
+from lcl_core.models.encoder import Embedder, Encoder
 from lcl_core.models.grader import GraderModel, apply_head
 from lcl_core.models.inference import FrozenEmbedder
 from lcl_core.pipeline.cache import Artifact
-from lcl_core.pipeline.cohort import Cohort
 from lcl_core.pipeline.context import Context, ModelRef, provenance
+from lcl_core.pipeline.pretraining import save_encoder
 from lcl_core.pipeline.shards import read_shards, write_shards
 from lcl_core.seeds import derive
 
-_FIT = "fit.json"
+_FIT, _HEAD = "fit.json", "head.safetensors"
+
+
+@dataclass(frozen=True)
+class Features:
+    artifact: Artifact
+    items: Sequence[Item]
+
+    def of(self, wanted: Sequence[Item]) -> NDArray[np.float32]:
+        """Reads a shard at a time, so only the wanted rows are ever in memory together."""
+        place = {id(item): row for row, item in enumerate(wanted)}
+        places = np.array([place.get(id(item), -1) for item in self.items])
+        result, start = None, 0
+        for shard in read_shards(self.artifact.folder, len(self.items)):
+            features = shard["features"]
+            if result is None:
+                result = np.empty((len(wanted), features.shape[1]), np.float32)
+            own, start = places[start : start + len(features)], start + len(features)
+            result[own[own >= 0]] = features[own >= 0]
+        assert result is not None
+        return result
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    grader: ModelRef
-    test_features: Artifact
+    fit: Artifact
+    #: The one that the head belongs to, which fine-tuning has changed.
+    encoder: ModelRef
+    #: Of all graded photographs if the encoder stayed frozen, and otherwise of the test set.
+    features: Features
+    frozen: bool
 
 
 @dataclass(frozen=True)
@@ -39,42 +65,28 @@ class Predictions:
     """A grader's view of the graded test photographs."""
 
     decision: Decision
-    features: NDArray[np.float32]
     scores: NDArray[np.float32]
     #: What the evaluator chose, and its kappa on the labels that it held out.
-    fit: dict[str, Any]
+    validation: dict[str, Any]
 
     @property
     def grades(self) -> NDArray[np.int_]:
         return self.decision.grades(self.scores)
 
 
-def graded(cohort: Cohort, *splits: Any) -> list[Item]:
-    return [item for item in cohort.split(*splits) if item.photo.grade is not None]
-
-
-def grades_of(items: Sequence[Item]) -> NDArray[np.int_]:
-    return np.array([item.photo.grade for item in items], np.int_)
-
-
-def people_of(cohort: Cohort, items: Sequence[Item]) -> NDArray[np.intp]:
-    person = {id(item): each for item, each in zip(cohort.items, cohort.people, strict=True)}
-    return np.array([person[id(item)] for item in items], np.intp)
-
-
 def choose_labels(context: Context) -> list[Item]:
     """The photographs whose grades may be read. Refuses a run that could not be fitted or scored."""
     data, cohort = context.config.data, context.cohort
     seed = derive(data.seed, "labels", data.label_draw)
-    shared = graded(cohort, "train") if data.full_validation else graded(cohort, "train", "val")
+    shared = cohort.graded("train") if data.full_validation else cohort.graded("train", "val")
     chosen = label_subset(shared, data.label_fraction, seed)
-    chosen += graded(cohort, "val") if data.full_validation else []
+    chosen += cohort.graded("val") if data.full_validation else []
     if len({item.photo.grade for item in chosen}) < 2:
         raise LclError(
             f"{data.path}: {len(chosen)} labelled photographs are left for training, with fewer "
             "than two different grades. Add labels, or raise data.label_fraction."
         )
-    if not graded(cohort, "test"):
+    if not cohort.graded("test"):
         why = "".join(f" {problem}." for problem in cohort.left_out)
         raise LclError(
             f"{data.path}: no graded photograph is left for the test.{why} "
@@ -86,11 +98,9 @@ def choose_labels(context: Context) -> list[Item]:
 def evaluate(context: Context, encoder: ModelRef, labelled: list[Item]) -> Evaluation:
     config, cohort = context.config, context.cohort
     plugin: Evaluator = config.evaluator.create()
-    # All of them, so that every label fraction and draw shares the features.
-    candidates = graded(cohort, "train", "val")
-    features = _embed(context, encoder, candidates) if plugin.frozen else None
-    people, grades = people_of(cohort, labelled), grades_of(labelled)
-    is_validation = np.array([item.photo.split == "val" for item in labelled])
+    # All of them, so that every label fraction, draw and fold shares the features.
+    features = _embed(context, encoder, cohort.graded(*SPLITS)) if plugin.frozen else None
+    roles = [[i.photo.grade, i.photo.split, i.photo.eye, i.patient] for i in labelled]
     recipe = {
         "evaluator": config.evaluator.recipe(),
         "grader": config.grader.dump(),
@@ -98,44 +108,83 @@ def evaluate(context: Context, encoder: ModelRef, labelled: list[Item]) -> Evalu
         "preprocessing": config.preprocessing.dump(),
         "encoder": encoder.key,
         "photographs": contents(labelled),
-        "labels": digest([each.tolist() for each in (grades, people, is_validation)]),
+        "labels": digest([roles, cohort.people_of(labelled).tolist()]),
         "seed": config.seed,
     }
 
     def build(folder: Path) -> None:
-        embedder = _embedder(context, encoder)
-        matrix = np.zeros((len(labelled), 0), np.float32)
-        if features:
-            row = {id(item): place for place, item in enumerate(candidates)}
-            matrix = _read_features(features, len(candidates))[[row[id(i)] for i in labelled]]
-        data = Labelled(labelled, grades, people, is_validation, matrix)
-        fit = plugin.fit(embedder, data, context.job(folder, "evaluate"))
+        embedder = None if features else _embedder(context, encoder)
+        fit, decision, validation = fit_head(context, labelled, features, embedder, folder)
         if not context.runtime.is_first:
             return
-        decision = Decision.fit(fit.held_out_scores, grades, config.data.scale, config.grader)
-        held = np.isfinite(fit.held_out_scores)
-        kappa = quadratic_kappa(grades[held], decision.grades(fit.held_out_scores[held]))
-        write_json(folder / _FIT, fit.details | {"kappa": kappa, "n": int(held.sum())})
-        seen = Seen.of(labelled) | encoder.open("encoder", "grader").seen()
-        options = plugin.options.dump()
-        GraderModel(
-            embedder, config.evaluator.name, options, fit.head, decision, config.preprocessing, seen
-        ).save(folder, provenance(recipe, len(labelled)))
+        (folder / _HEAD).write_bytes(save({n: w.contiguous() for n, w in fit.head.items()}))
+        content = {"decision": decision.dump(), "validation": validation}
+        write_json(folder / _FIT, content | {"made": provenance(recipe, len(labelled))})
+        if embedder:
+            seen = Seen.of(labelled) | encoder.open("encoder", "grader").seen()
+            save_encoder(context, folder, embedder.encoder, None, provenance(recipe, 0), seen)
 
-    grader = ModelRef.made_by(context.cache.stage("grader", recipe, build, not plugin.frozen))
-    tested = encoder if plugin.frozen else grader
-    return Evaluation(grader, _embed(context, tested, graded(cohort, "test")))
+    fitted = context.cache.stage("fit", recipe, build, everywhere=not plugin.frozen)
+    final = encoder if plugin.frozen else ModelRef.made_by(fitted)
+    tested = features or _embed(context, final, cohort.graded("test"))
+    return Evaluation(fitted, final, tested, plugin.frozen)
+
+
+def fit_head(
+    context: Context,
+    labelled: list[Item],
+    features: Features | None,
+    embedder: Embedder | None,
+    folder: Path,
+) -> tuple[Fit, Decision, dict[str, Any]]:
+    config, cohort, grades = context.config, context.cohort, grades_of(labelled)
+    matrix = features.of(labelled) if features else np.zeros((len(labelled), 0), np.float32)
+    is_validation = np.array([item.photo.split == "val" for item in labelled])
+    data = Labelled(labelled, grades, cohort.people_of(labelled), is_validation, matrix, embedder)
+    fit: Fit = config.evaluator.create().fit(data, context.job(folder, "evaluate"))
+    held = np.isfinite(fit.held_out_scores)
+    items = [item for item, is_held in zip(labelled, held, strict=True) if is_held]
+    scores, grades = fit.held_out_scores[held], grades[held]
+    decision = Decision.fit(scores, grades, items, config.data.scale, config.grader)
+    kappa = quadratic_kappa(grades, decision.grades(decision.fuse(scores, items)))
+    return fit, decision, fit.details | {"kappa": kappa, "n": len(items)}
 
 
 def predict(context: Context, evaluation: Evaluation) -> Predictions:
-    folder = evaluation.grader.open("grader")
-    features = _read_features(evaluation.test_features, len(graded(context.cohort, "test")))
-    weights = under("head.", folder.weights())
-    scores = apply_head(context.config.evaluator.create().head(weights), features)
+    fit = read_json(evaluation.fit.folder / _FIT)
+    decision = Decision.parse(fit["decision"], str(evaluation.fit.folder))
+    head = load_file(evaluation.fit.folder / _HEAD)
+    return Predictions(decision, score_test(context, evaluation, head, decision), fit["validation"])
+
+
+def score_test(
+    context: Context, evaluation: Evaluation, head: dict[str, Any], decision: Decision
+) -> NDArray[np.float32]:
+    items = context.cohort.graded("test")
+    features = evaluation.features.of(items)
+    scores = apply_head(context.config.evaluator.create().head(head), features)
     if not np.isfinite(scores).all():
-        raise LclError(f"{folder.path}: this grader gives scores that are not finite.")
-    decision = Decision.parse(folder["decision"], str(folder.path))
-    return Predictions(decision, features, scores, read_json(folder.path / _FIT))
+        raise LclError(f"{evaluation.fit.folder}: this grader gives scores that are not finite.")
+    return decision.fuse(scores, items)
+
+
+def assemble_grader(context: Context, evaluation: Evaluation, labelled: list[Item]) -> ModelRef:
+    """The encoder and the head as one model folder. A sweep, with its many heads, skips this."""
+    config = context.config
+
+    def build(folder: Path) -> None:
+        fit = read_json(evaluation.fit.folder / _FIT)
+        GraderModel(
+            _embedder(context, evaluation.encoder),
+            config.evaluator.name,
+            config.evaluator.create().options.dump(),
+            load_file(evaluation.fit.folder / _HEAD),
+            Decision.parse(fit["decision"], str(folder)),
+            config.preprocessing,
+            Seen.of(labelled) | evaluation.encoder.open("encoder", "grader").seen(),
+        ).save(folder, fit["made"])
+
+    return ModelRef.made_by(context.cache.stage("grader", {"fit": evaluation.fit.key}, build))
 
 
 def _embedder(context: Context, model: ModelRef) -> Embedder:
@@ -143,27 +192,17 @@ def _embedder(context: Context, model: ModelRef) -> Embedder:
     return Embedder(Encoder.load(model.open("encoder", "grader")), grading.pooling, grading.mirror)
 
 
-def _embed(context: Context, model: ModelRef, items: Sequence[Item]) -> Artifact:
-    config = context.config
+def _embed(context: Context, model: ModelRef, items: Sequence[Item]) -> Features:
+    config, runtime = context.config, context.runtime
     recipe = {
         "encoder": model.key,
         "photographs": contents(items),
         "preprocessing": config.preprocessing.dump(),
-        "precision": context.runtime.precision,
+        "precision": runtime.precision,
     } | config.grader.model_dump(include={"pooling", "mirror"})
 
     def build(folder: Path) -> None:
-        frozen = FrozenEmbedder(_embedder(context, model), context.runtime)
-        write_shards(
-            folder,
-            items,
-            lambda shard: {"features": frozen.embed(shard)},
-            context.runtime,
-            "Embedding",
-        )
+        frozen = FrozenEmbedder(_embedder(context, model), runtime, in_place=True)
+        write_shards(folder, items, lambda s: {"features": frozen.embed(s)}, runtime, "Embedding")
 
-    return context.cache.stage("embed", recipe, build, everywhere=True)
-
-
-def _read_features(artifact: Artifact, count: int) -> NDArray[np.float32]:
-    return np.concatenate([shard["features"] for shard in read_shards(artifact.folder, count)])
+    return Features(context.cache.stage("embed", recipe, build, everywhere=True), items)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lcl_core.data.audit import count_grades
 from lcl_core.data.records import SPLITS
-from lcl_core.data.store import Item
+from lcl_core.data.store import Item, grades_of
 from lcl_core.metrics.grading import (
     calibration,
     decision_rates,
@@ -16,7 +16,7 @@ from lcl_core.metrics.grading import (
     interval,
     resampled_kappas,
 )
-from lcl_core.pipeline.evaluation import Predictions, graded, grades_of, people_of, predict
+from lcl_core.pipeline.evaluation import Predictions, predict
 from lcl_core.pipeline.stages import Outcome
 
 
@@ -27,12 +27,12 @@ class Tested:
     baseline: Predictions | None
 
 
-def test_results(outcome: Outcome) -> Tested | None:
+def results_on_test(outcome: Outcome) -> Tested | None:
     if outcome.evaluation is None:
         return None
     context = outcome.context
     baseline = outcome.baseline and predict(context, outcome.baseline)
-    return Tested(graded(context.cohort, "test"), predict(context, outcome.evaluation), baseline)
+    return Tested(context.cohort.graded("test"), predict(context, outcome.evaluation), baseline)
 
 
 def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
@@ -41,10 +41,9 @@ def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     if outcome.detector_test:
         metrics["detector"] = outcome.detector_test[0]
     if outcome.mining_table:
-        metrics["mining"] = {
-            "threshold": context.config.mining.threshold,
-            "table": outcome.mining_table,
-        }
+        threshold = round(context.config.mining.threshold, 6)
+        used = next(row for row in outcome.mining_table if row["threshold"] == threshold)
+        metrics["mining"] = used | {"table": outcome.mining_table}
     seconds: Counter[str] = Counter()
     for name, artifact in context.cache.used.items():
         seconds[name.rpartition("-")[0]] += artifact.seconds  # type: ignore[assignment]
@@ -59,7 +58,7 @@ def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
 
 
 def _grader_figures(outcome: Outcome, tested: Tested) -> dict[str, Any]:
-    truth, people = grades_of(tested.items), people_of(outcome.context.cohort, tested.items)
+    truth, people = grades_of(tested.items), outcome.context.cohort.people_of(tested.items)
 
     def figures(predicted: Predictions) -> dict[str, Any]:
         decision = predicted.decision
@@ -71,7 +70,7 @@ def _grader_figures(outcome: Outcome, tested: Tested) -> dict[str, Any]:
                 | decision_rates(positive, predicted.scores >= decision.screening.threshold)
                 | calibration(positive, decision.screening.probability(predicted.scores))
             )
-        return result | {"validation": predicted.fit}
+        return result | {"validation": predicted.validation}
 
     metrics = figures(tested.main) | {"labels": len(outcome.labelled)}
     if tested.baseline:

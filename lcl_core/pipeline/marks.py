@@ -29,6 +29,12 @@ class Truth:
     def of(self, items: Sequence[Item]) -> list[Boxes]:
         return [self.boxes[item.photo.path] for item in items]
 
+    def relabelled(self, found: Boxes, classes: Sequence[str]) -> Boxes:
+        """Those of a detector's boxes whose class is marked too, with the marks' labels."""
+        known = {plain(name): label for label, name in enumerate(self.classes)}
+        labels = np.array([known.get(plain(name), -1) for name in classes])[found.labels]
+        return Boxes(found.xyxy, labels, found.scores)[labels >= 0]
+
     def contents(self, items: Sequence[Item]) -> str:
         """Stands for these photographs and their marks in a stage's key."""
         marks = [[each.xyxy.tolist(), each.labels.tolist()] for each in self.of(items)]
@@ -76,7 +82,7 @@ def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
     """Clipped to the photograph, and a box that is given twice counts once."""
     limits = np.array([item.facts.width, item.facts.height] * 2)
     rows = []
-    for mark in marked.read(item.facts):
+    for mark in (each for each in marked.read(item.facts) if each.certain):
         box = np.array(mark.box, float)
         if (box[2:] < box[:2]).any() or (box[:2] > limits[:2]).any() or (box[2:] < 0).any():
             raise LclError(

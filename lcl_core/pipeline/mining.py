@@ -9,15 +9,14 @@ from lcl_core.config.schema import Mining
 from lcl_core.data.records import Boxes
 from lcl_core.data.store import Item
 from lcl_core.interfaces.samplers import Pool
-
-_TABLE_THRESHOLDS = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
+from lcl_core.metrics.detection import THRESHOLDS
 
 
 def mine(
     items: Sequence[Item], detections: Iterable[Boxes] | None, config: Mining, size: int
 ) -> tuple[Pool, list[dict[str, Any]]]:
     """The pool to sample from, and how many photographs and lesions each threshold would keep."""
-    thresholds = np.array(sorted({*_TABLE_THRESHOLDS, config.threshold}), np.float32)
+    thresholds = np.array(sorted({*THRESHOLDS, config.threshold}), np.float32)
     images, lesions = np.zeros((2, len(thresholds)), int)
     kept = [np.zeros((0, 4), np.float32)]
     for item, found in zip(items, detections or (), strict=detections is not None):

@@ -26,7 +26,9 @@ def start_encoder(context: Context, start: EncoderStart, seed: int | None = None
 
     def build(folder: Path) -> None:
         context.job(folder, "start", seed)
-        _save(context, folder, Encoder.start(start), recipe, provenance(recipe, 0), Seen.of())
+        save_encoder(
+            context, folder, Encoder.start(start), recipe, provenance(recipe, 0), Seen.of()
+        )
 
     return ModelRef.made_by(context.cache.stage("start", recipe, build))
 
@@ -68,7 +70,9 @@ def pretrain(
         train(task, settings, job)
         if context.runtime.is_first:
             made = provenance(recipe, len(items))
-            _save(context, folder, encoder, origin["start"], made, Seen.of(items) | upstream())
+            save_encoder(
+                context, folder, encoder, origin["start"], made, Seen.of(items) | upstream()
+            )
 
     return ModelRef.made_by(context.cache.stage("pretrain", recipe, build, everywhere=True))
 
@@ -88,11 +92,11 @@ def _too_few(count: int, settings: Pretrain, table: list[dict[str, Any]] | None)
     )
 
 
-def _save(
+def save_encoder(
     context: Context,
     folder: Path,
     encoder: Encoder,
-    start: dict[str, Any],
+    start: dict[str, Any] | None,
     made: dict[str, Any],
     seen: Seen,
 ) -> None:

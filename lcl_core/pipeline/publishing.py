@@ -13,7 +13,6 @@ from lcl_core.formats import write_stamped
 from lcl_core.models.card import CARD, model_card
 from lcl_core.models.folder import DESCRIPTION, FILES, open_model
 from lcl_core.pipeline.context import ModelRef, versions
-from lcl_core.pipeline.evaluation import people_of
 from lcl_core.pipeline.figures import Tested
 from lcl_core.pipeline.stages import Outcome
 
@@ -28,8 +27,7 @@ def publish(
     for name in (METRICS, PREDICTIONS, REPORT):
         (out / name).unlink(missing_ok=True)
     if models:
-        grader = outcome.evaluation.grader if outcome.evaluation else None
-        found = {"detector": outcome.detector, "encoder": outcome.encoder, "grader": grader}
+        found = {"detector": outcome.detector, "encoder": outcome.encoder, "grader": outcome.grader}
         reused = {path.resolve() for path in (config.reuse.detector, config.reuse.encoder) if path}
         for kind, model in found.items():
             if not reused & {out.resolve(), (out / kind).resolve()} or kind == "grader":
@@ -76,7 +74,7 @@ def _write_predictions(path: Path, outcome: Outcome, tested: Tested) -> None:
         "grade": tested.main.grades.tolist(),
         "score": [round(score, 4) for score in tested.main.scores.tolist()],
         "true_grade": [item.photo.grade for item in tested.items],
-        "group": people_of(outcome.context.cohort, tested.items).tolist(),
+        "group": outcome.context.cohort.people_of(tested.items).tolist(),
     }
     if tested.baseline:
         columns["baseline_grade"] = tested.baseline.grades.tolist()

@@ -1,7 +1,7 @@
 """`lcl run`."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,16 +10,17 @@ from typing import Any
 from lcl_core.config.loading import load_config
 from lcl_core.config.schema import Config
 from lcl_core.data.sources import StrPath
-from lcl_core.errors import LclError, suggest
+from lcl_core.errors import suggest
 from lcl_core.formats import read_stamped
 from lcl_core.models.encoder import check_architecture
 from lcl_core.outputs import claimed, require_ours, require_outside
 from lcl_core.pipeline.cache import StageCache, Step
 from lcl_core.pipeline.cohort import NotPrepared
-from lcl_core.pipeline.figures import run_metrics, test_results
+from lcl_core.pipeline.evaluation import assemble_grader
+from lcl_core.pipeline.figures import results_on_test, run_metrics
 from lcl_core.pipeline.inputs import input_paths, read_inputs
 from lcl_core.pipeline.publishing import REPORT, publish
-from lcl_core.pipeline.stages import STAGES, needs_detector, reaches, run_stages
+from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
 from lcl_core.progress import log
 from lcl_core.training.runtime import Runtime
 
@@ -59,10 +60,9 @@ def run(
     `detector` and `encoder` are as on the command line.
     """
     loaded = load_config(config, overrides(settings, shorthands))
-    if until not in STAGES:
-        raise LclError(f"'{until}' is not a stage. {suggest(until, STAGES)}")
+    check_stage(until)
     runtime = Runtime(loaded.hardware, distributed=True)
-    with workspace(Path(out), "run", loaded, runtime, dry_run):
+    with workspace(Path(out), "run", [loaded], runtime, dry_run):
         return execute(loaded, Path(out), Path(out), runtime, until, dry_run)
 
 
@@ -74,10 +74,10 @@ def overrides(settings: Mapping[str, Any] | None, shorthands: Mapping[str, Any])
 
 @contextmanager
 def workspace(
-    out: Path, purpose: str, config: Config, runtime: Runtime, dry_run: bool
+    out: Path, purpose: str, configs: Sequence[Config], runtime: Runtime, dry_run: bool
 ) -> Iterator[None]:
     """Owns `out` meanwhile."""
-    require_outside(out, input_paths(config))
+    require_outside(out, {path for config in configs for path in input_paths(config)})
     require_ours(out, purpose)
     if (out / "run.json").exists():
         read_stamped(out / "run.json", "run")
@@ -103,11 +103,13 @@ def execute(
         later = [s for s in STAGES[1:-1] if reaches(until, s) and (detects or s not in STAGES[1:3])]
         cache.plan += [Step(stage, True, "depends on the prepared photographs") for stage in later]
         return RunResult(out, cache.plan, {})
+    if outcome.evaluation and out == home:
+        outcome.grader = assemble_grader(outcome.context, outcome.evaluation, outcome.labelled)
     if dry_run:
         return RunResult(out, cache.plan, {})
     metrics: dict[str, Any] = {}
     if runtime.is_first:
-        tested = test_results(outcome)
+        tested = results_on_test(outcome)
         metrics = run_metrics(outcome, tested)
         publish(out, outcome, tested, metrics, models=out == home)
         if until == "report" and tested:

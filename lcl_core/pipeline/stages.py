@@ -10,6 +10,7 @@ from lcl_core.data.audit import summarise
 from lcl_core.data.groups import Seen
 from lcl_core.data.records import Dataset, Problem
 from lcl_core.data.store import Item
+from lcl_core.errors import LclError, suggest
 from lcl_core.interfaces.detectors import Detector
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.folder import open_model
@@ -44,6 +45,13 @@ class Outcome:
     encoder: ModelRef | None = None
     evaluation: Evaluation | None = None
     baseline: Evaluation | None = None
+    grader: ModelRef | None = None
+
+
+def check_stage(name: str) -> str:
+    if name not in STAGES:
+        raise LclError(f"'{name}' is not a stage. {suggest(name, STAGES)}")
+    return name
 
 
 def reaches(until: str, stage: str) -> bool:
@@ -135,6 +143,8 @@ def _prepare_marks(
 def _pool_items(context: Context, with_marked: bool) -> list[Item]:
     """In order of contents, so that pretraining does not depend on names or on the splits' draw."""
     items = context.cohort.split("train", "val")
+    if context.config.data.folds and context.config.data.pretrain_on_folds:
+        items += context.cohort.split("test")
     if with_marked:
         new = ~Seen.of(items).covers_pictures(context.cohort.marked)
         photos = [

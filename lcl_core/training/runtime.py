@@ -42,6 +42,10 @@ class Runtime:
         self.layout = torch.contiguous_format if kind == "mps" else torch.channels_last
         _keep_freed_memory()
 
+    @classmethod
+    def on(cls, device: str, precision: str) -> "Runtime":
+        return cls(Hardware.parse({"device": device, "precision": precision}, ""))
+
     @property
     def is_first(self) -> bool:
         return self.rank == 0

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from lcl_core.data.labels import IMAGE_HEADERS, VOCABULARY, read_split
-from lcl_core.data.labels import split_of
+from lcl_core.data.labels import IMAGE_HEADERS, VOCABULARY, read_split, split_of
 from lcl_core.data.records import Mark, MarkSet, Split
 from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, Row, read_table
 from lcl_core.errors import LclError

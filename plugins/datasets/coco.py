@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lcl_core.data.labels import FOLDER_SPLITS
-from lcl_core.data.labels import split_of
+from lcl_core.data.labels import FOLDER_SPLITS, split_of
 from lcl_core.data.records import Mark, MarkSet
 from lcl_core.errors import LclError
 from lcl_core.files import read_json

@@ -1,15 +1,17 @@
 """DiaretDB1 v2.1 (Kauppi et al. 2007)."""
 
 import math
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.masks import component_boxes
+from lcl_core.data.masks import components
 from lcl_core.data.records import Dataset, Mark, MarkedPhoto, MarkSet, Photo, Split, counted
 from lcl_core.errors import LclError
 from lcl_core.files import read_text
@@ -59,18 +61,27 @@ class Diaretdb1(DatasetReader):
 
 
 def _agreed(experts: list[Path], facts: Facts) -> list[Mark]:
-    votes: dict[str, np.ndarray] = {}
+    votes: dict[str, NDArray[np.uint8]] = {}
+    points: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for path in experts:
-        for lesion, mask in _regions(path, (facts.width, facts.height)).items():
+        for lesion, mask in _regions(path, (facts.width, facts.height), points).items():
             votes[lesion] = votes.get(lesion, 0) + np.asarray(mask)
-    return [
-        Mark(lesion, box)
-        for lesion, count in votes.items()
-        for box in component_boxes(count >= min(_LEAST_EXPERTS, len(experts))).tolist()
-    ]
+    marks = []
+    for lesion, count in votes.items():
+        marks += [Mark(lesion, box, certain=False) for box, _ in components(count > 0)]
+        for box, shape in components(count >= min(_LEAST_EXPERTS, len(experts))):
+            left, top, right, bottom = box
+            boxed = [(x, y) for x, y in points[lesion] if left <= x < right and top <= y < bottom]
+            own = [(x, y) for x, y in boxed if shape[y - top, x - left]]
+            diffuse = lesion == "neovascularisation"
+            marks.append(Mark(lesion, box, shape, None if diffuse else own, diffuse))
+    return marks
 
 
-def _regions(path: Path, size: tuple[int, int]) -> dict[str, Image.Image]:
+def _regions(
+    path: Path, size: tuple[int, int], points: dict[str, list[tuple[int, int]]]
+) -> dict[str, Image.Image]:
+    """One expert's mask of each lesion. Adds the points that they were sure of to `points`."""
     masks: dict[str, Image.Image] = {}
     for marking in read_xml(path).iter("marking"):
         if lesion := _LESIONS.get(marking.findtext("markingtype", "").strip()):
@@ -78,6 +89,10 @@ def _regions(path: Path, size: tuple[int, int]) -> dict[str, Image.Image]:
                 masks[lesion] = Image.new("L", size)
             try:
                 ImageDraw.Draw(masks[lesion]).polygon(_outline(marking[0]), fill=1)
+                point = marking.findtext("representativepoint/coords2d")
+                if point and marking.findtext("confidencelevel") == "High":
+                    x, y = (round(float(number)) for number in point.split(","))
+                    points[lesion].append((x, y))
             except (ValueError, TypeError, IndexError) as error:
                 raise LclError(f"{path}: a region cannot be read ({error}).") from error
     return masks

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from lcl_core.data.listing import child, find_photos
 from lcl_core.data.labels import split_of
+from lcl_core.data.listing import child, find_photos
 from lcl_core.data.records import Mark, MarkSet
 from lcl_core.errors import LclError
 from lcl_core.files import read_text

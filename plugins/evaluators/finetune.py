@@ -46,8 +46,9 @@ class Finetune(Evaluator):
     def inputs(self) -> object:
         return [choice.recipe() for choice in self.options.augmentations]
 
-    def fit(self, embedder: Embedder, data: Labelled, job: Job) -> Fit:
-        task = _Tuning(embedder, data, self.options, job.runtime)
+    def fit(self, data: Labelled, job: Job) -> Fit:
+        assert data.embedder is not None
+        task = _Tuning(data.embedder, data, self.options, job.runtime)
         train(task, self.options, job)
         held_out = np.full(len(data.grades), np.nan)
         held_out[task.validation] = task.validation_scores()

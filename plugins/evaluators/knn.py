@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from lcl_core import options
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
-from lcl_core.models.encoder import Embedder
 from lcl_core.models.grader import apply_head
 from lcl_core.training.runtime import Job
 
@@ -28,7 +27,7 @@ class Knn(Evaluator):
 
     options: Options
 
-    def fit(self, embedder: Embedder, data: Labelled, job: Job) -> Fit:
+    def fit(self, data: Labelled, job: Job) -> Fit:
         pairs, final = folds(data, self.options.select)
         held_out = np.full(len(data.grades), np.nan)
         for fitted, held in pairs:

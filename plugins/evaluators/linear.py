@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from lcl_core import options
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
-from lcl_core.models.encoder import Embedder
 from lcl_core.training.runtime import Job
 
 from .shared import LinearHead, Selection, folds, least_error
@@ -26,7 +25,7 @@ class Linear(Evaluator):
 
     options: Options
 
-    def fit(self, embedder: Embedder, data: Labelled, job: Job) -> Fit:
+    def fit(self, data: Labelled, job: Job) -> Fit:
         penalties = np.array(self.options.penalties)
         pairs, final = folds(data, self.options.select)
         held_out = np.full((len(data.grades), len(penalties)), np.nan)

@@ -51,6 +51,7 @@ class MmdetDetector(Detector):
         lr: float = Field(4e-4, gt=0)
 
     options: Options
+    trial_options = {"start": "random", "size": 128, "tile": 64}
 
     @property
     def preprocessing(self) -> Preprocessing:

@@ -1,0 +1,81 @@
+"""Commands about data sets and label files."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lcl_core
+
+from . import options
+from .options import PATH, example
+from .printing import grading_lines, print_json, print_lines
+
+
+@click.command(epilog=example("lcl check photos --labels grades.csv --sheets crops"))
+@click.argument("path", type=PATH)
+@options.labels
+@options.label_format
+@options.reader
+@click.option("--lesions", type=PATH, help="Lesion marks to compare with the graded photographs.")
+@click.option("--sheets", type=PATH, help="A folder for contact sheets of the crops.")
+@options.as_json
+def check(as_json: bool, **arguments: Any) -> None:
+    """Recognise a data set and audit it."""
+    from lcl_core.data.audit import summarise
+
+    audit = lcl_core.check(**arguments)
+    if as_json:
+        print_json(audit.dump())
+        return
+    print_lines([f"Read as {audit.reader}: {audit.images:,} usable photographs"])
+    for split, counts in audit.splits.items():
+        grades = ", ".join(f"{n:,} of grade {grade}" for grade, n in counts["grades"].items())
+        print_lines([f"  {split}: {counts['images']:,} ({grades or 'no grades'})"])
+    for count, what in ((audit.patients, "patients"), (audit.marked_images, "with lesion marks")):
+        print_lines([f"  {count:,} {what}"] if count else [])
+    print_lines(summarise(audit.problems) or ["No problems found."])
+    print_lines(["--json lists every problem in full."] if audit.problems else [])
+
+
+@click.command(epilog=example("lcl prepare photos --out prepared --size 512"))
+@click.argument("path", type=PATH)
+@options.out("A new folder. lcl run accepts it as --data.")
+@click.option("--size", type=int, default=512, show_default=True)
+@click.option("--fit", type=click.Choice(["pad", "stretch"]), default="pad", show_default=True)
+@options.labels
+@options.label_format
+@options.reader
+def prepare(out: Path, **arguments: Any) -> None:
+    """Crop photographs to their field of view and resize them."""
+    from lcl_core.data.audit import summarise
+
+    prepared = lcl_core.prepare(out=out, **arguments)
+    print_lines(summarise(prepared.problems), err=True)
+    print_lines([f"Prepared {len(prepared.items):,} photographs in {out}"])
+
+
+@click.command(epilog=example("lcl score truth.csv grades.csv --by camera"))
+@click.argument("truth", type=PATH)
+@click.argument("predicted", type=PATH)
+@options.label_format
+@click.option("--partial", is_flag=True, help="Score the rows that match, and count the rest.")
+@click.option("--by", metavar="HEADER", help="Also score each value of this column of TRUTH.")
+@options.as_json
+def score(as_json: bool, **arguments: Any) -> None:
+    """Compare predicted grades with true ones."""
+    figures = lcl_core.score(**arguments)
+    if seen := figures["seen_in_training"]:
+        warning = f"{seen:,} of these photographs trained the grader, so the figures are too high."
+        print_lines([warning], err=True)
+    if as_json:
+        print_json(figures)
+        return
+    print_lines(grading_lines(figures))
+    left_out = figures["left_out"].items()
+    print_lines(f"Left out, {kind.replace('_', ' ')}: {n:,}" for kind, n in left_out if n)
+    for value, part in figures.get("by", {}).items():
+        print_lines([f"{arguments['by']} = {value}", *(f"  {x}" for x in grading_lines(part))])
+
+
+COMMANDS = (check, prepare, score)

@@ -1,0 +1,117 @@
+"""Commands that apply a trained model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import lcl_core
+
+from . import options
+from .options import PATH, example
+from .printing import print_lines, print_statuses
+
+
+@click.command(epilog=example("lcl grade runs/first/grader photos --out grades.csv"))
+@options.model_and_photographs
+@options.out("A CSV file.")
+@click.option(
+    "--by", type=click.Choice(["eye", "patient"]), help="One row for each, not each photograph."
+)
+@click.option("--patients", type=PATH, help="A table of image, patient and eye.")
+@click.option("--report", type=PATH, help="An HTML page of the photographs, by severity.")
+@click.option("--detector", type=PATH, help="A detector, to show lesions in the report.")
+@click.option(
+    "--pictures",
+    type=click.IntRange(0),
+    default=1000,
+    show_default=True,
+    help="How many of the most severe photographs the report pictures. It lists the rest.",
+)
+@options.hardware
+def grade(
+    model: Path,
+    paths: Sequence[Path],
+    out: Path,
+    by: Any,
+    patients: Path | None,
+    report: Path | None,
+    detector: Path | None,
+    pictures: int,
+    **hardware: str,
+) -> None:
+    """Grade photographs, or folders of them."""
+    from lcl_core import grades as results
+    from lcl_core.data.photographs import identify, name_photographs
+    from lcl_core.outputs import require_replaceable
+    from lcl_core.report import SIGNATURE
+
+    require_replaceable(out, results.SIGNATURE)
+    if report:
+        require_replaceable(report, SIGNATURE)
+    elif detector:
+        raise click.UsageError("--detector is for --report. For boxes alone, use lcl detect.")
+    if by:
+        results.require_known(identify(name_photographs(paths), patients), by)
+    grader = lcl_core.load_grader(model, **hardware)
+    finder = lcl_core.load_detector(detector, **hardware) if detector else None
+    grades = grader.grade(paths, patients)
+    lcl_core.write_grades(lcl_core.worst_of(grades, by) if by else grades, out)
+    if report:
+        lcl_core.write_grade_report(report, grader, paths, grades, finder, pictures)
+    print_statuses("Graded", [(each.image, each.status) for each in grades], out)
+
+
+@click.command(epilog=example("lcl detect runs/first/detector photos --out boxes.json"))
+@options.model_and_photographs
+@options.out("A COCO JSON file.")
+@click.option("--threshold", type=click.FloatRange(0, 1), help="The least score to keep.")
+@click.option("--overlays", type=PATH, help="A folder for pictures with the boxes drawn.")
+@options.hardware
+def detect(
+    model: Path,
+    paths: Sequence[Path],
+    out: Path,
+    threshold: float | None,
+    overlays: Path | None,
+    **hardware: str,
+) -> None:
+    """Find lesions, as COCO boxes in original pixels."""
+    from lcl_core.detecting import SIGNATURE
+    from lcl_core.files import write_json
+    from lcl_core.outputs import require_replaceable
+
+    require_replaceable(out, SIGNATURE)
+    coco = lcl_core.detect(lcl_core.load_detector(model, **hardware), paths, threshold, overlays)
+    write_json(out, coco, indent=None)
+    print_statuses(
+        "Searched", [(each["file_name"], each["status"]) for each in coco["images"]], out
+    )
+
+
+@click.command(epilog=example("lcl embed runs/first/encoder photos --out features.npz"))
+@options.model_and_photographs
+@options.out("A .npz or .csv file.")
+@options.hardware
+def embed(model: Path, paths: Sequence[Path], out: Path, **hardware: str) -> None:
+    """Turn photographs into feature vectors."""
+    from lcl_core.embedding import require_embeddings_file
+
+    require_embeddings_file(out)
+    embeddings = lcl_core.embed(model, paths, **hardware)
+    embeddings.save(out)
+    print_statuses("Embedded", list(zip(embeddings.images, embeddings.statuses, strict=True)), out)
+
+
+@click.command(epilog=example("lcl export runs/first/grader --format onnx --out grader.onnx"))
+@click.argument("model", type=PATH)
+@click.option("--format", type=click.Choice(["onnx", "torchvision", "timm"]), required=True)
+@options.out("A new file.")
+def export(model: Path, format: str, out: Path) -> None:
+    """Export a grader or an encoder for use without LCL."""
+    lcl_core.export(model, format, out)
+    print_lines([f"Wrote {out}"])
+
+
+COMMANDS = (grade, detect, embed, export)

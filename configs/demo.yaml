@@ -1,0 +1,13 @@
+# Small networks from random weights, for the drawn photographs of `lcl demo`.
+extends: quick
+note: These photographs are synthetic. The figures say nothing about real eyes.
+preprocessing: {size: 128}
+detector: {start: random, size: 192, tile: 64, batch_size: 8, steps: 150, warmup_steps: 10, lr: 0.002}
+mining: {threshold: 0.7}
+encoder: {architecture: resnet10t, pretrained: false}
+pretrain:
+  sampler: {patch_size: 32}
+  view_size: 32
+  batch_size: 48
+  steps: 150
+  lr: 0.03

@@ -1,0 +1,3 @@
+# The comparison: a linear head on ImageNet features.
+extends: tuned
+model: encoder

@@ -1,0 +1,79 @@
+"""The photographs that a user hands to a model: files, folders, arrays or PIL images."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lcl_core.data.labels import VOCABULARY, Label, patient_in_name, to_label
+from lcl_core.data.listing import NameIndex, find_photos
+from lcl_core.data.scale import load_scale
+from lcl_core.data.sources import StrPath
+from lcl_core.data.tables import read_table
+from lcl_core.errors import LclError
+from lcl_core.imaging.picture import Photograph
+
+Photographs = StrPath | Photograph | Iterable[StrPath | Photograph]
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str
+    source: Photograph
+
+    def file_stem(self, number: int) -> str:
+        """For files made from this photograph. The number keeps namesakes apart."""
+        return f"{number:05}-{Path(self.name).stem[:50]}"
+
+
+def name_photographs(given: Photographs) -> list[Named]:
+    """Files are named from the folder that was given, or in full if two would share a name."""
+    single = isinstance(given, str | os.PathLike | Image.Image) or (
+        isinstance(given, np.ndarray) and given.ndim < 4
+    )
+    named = []
+    for place, each in enumerate([given] if single else given):  # type: ignore[arg-type]
+        if isinstance(each, np.ndarray | Image.Image):
+            named.append(Named(f"#{place}", each))
+        elif (path := Path(each)).is_dir():
+            if not (paths := find_photos(path)):
+                raise LclError(f"{path}: holds no photographs.")
+            named += [Named(file.relative_to(path).as_posix(), file) for file in paths]
+        elif os.path.lexists(path):
+            named.append(Named(path.name, path))
+        else:
+            raise LclError(f"{path}: no such file or folder.")
+    if len({each.name for each in named}) < len(named):
+        return [
+            Named(n.source.as_posix(), n.source) if isinstance(n.source, Path) else n for n in named
+        ]
+    return named
+
+
+def folders_among(given: Photographs) -> list[Path]:
+    """The folders that were named, which outputs must stay out of."""
+    paths = given if isinstance(given, list | tuple) else [given]
+    return [Path(p) for p in paths if isinstance(p, str | os.PathLike) and Path(p).is_dir()]
+
+
+def identify(named: Sequence[Named], table: Path | None) -> list[Label]:
+    """The patient and eye of each photograph, from `table` or else from its name."""
+    labels = [Label(each.name, None, "", None, *patient_in_name(each.name)) for each in named]
+    if table:
+        index = NameIndex((label.image, place) for place, label in enumerate(labels))
+        roles, scale = (
+            {role: VOCABULARY[role] for role in ("image", "patient", "eye")},
+            load_scale(),
+        )
+        for row in read_table(table, roles, ["image", "patient"]):
+            if (place := index.one(row["image"], row.where)) is not None:
+                given, own = to_label(row, scale), labels[place]
+                # As the user wrote it, so that the output joins with their own records.
+                patient = given.patient and row["patient"]
+                labels[place] = replace(
+                    own, patient=patient or own.patient, eye=given.eye or own.eye
+                )
+    return labels

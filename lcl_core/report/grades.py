@@ -1,0 +1,82 @@
+"""The page of `lcl grade --report`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.data.photographs import Photographs, name_photographs
+from lcl_core.data.sources import StrPath
+from lcl_core.data.store import pictures
+from lcl_core.files import write_text
+from lcl_core.grades import Grade
+from lcl_core.grading import Grader
+from lcl_core.imaging.picture import Photograph, Picture, try_picture
+from lcl_core.models.detector import LesionDetector
+from lcl_core.outputs import require_replaceable
+from lcl_core.report import SIGNATURE
+from lcl_core.report.page import Outline, embedded, outlines, render
+
+_LEAST_SCORE_SHOWN = 0.5
+
+
+def write_grade_report(
+    path: StrPath,
+    grader: Grader,
+    photographs: Photographs,
+    grades: Sequence[Grade],
+    detector: LesionDetector | None = None,
+    most_pictures: int = 1000,
+) -> None:
+    """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture."""
+    require_replaceable(Path(path), SIGNATURE)
+    rows = zip(grades, name_photographs(photographs), strict=True)
+    scored = [(grade, named.source) for grade, named in rows if grade.score is not None]
+    scored.sort(key=lambda row: -(row[0].score or 0))
+    shown = scored[:most_pictures]
+    prepared = pictures([source for _, source in shown], grader.preprocessing, "Drawing")
+    cards: list[dict[str, Any]] = [
+        {
+            "row": grade,
+            "image": embedded(picture.pixels, 320),
+            "heat": embedded(_glow(grader.evidence(picture), picture, grader.decision.cuts)),
+            "lesions": _lesions(detector, source, picture) if detector else [],
+        }
+        for (grade, source), picture in zip(shown, prepared, strict=True)
+        if isinstance(picture, Picture)
+    ]
+    scale, counts = grader.decision.scale, Counter(grade.grade for grade in grades)
+    page = render(
+        "grades",
+        total=len(grades),
+        counts=[(grade, scale.name(grade), counts[grade]) for grade in reversed(scale.grades)],
+        unusable=[grade for grade in grades if grade.score is None],
+        cards=cards,
+        listed=[grade for grade, _ in scored[most_pictures:]],
+        classes=detector.classes if detector else [],
+    )
+    write_text(Path(path), page)
+
+
+def _glow(evidence: NDArray[np.float32], picture: Picture, cuts: list[float]) -> NDArray[np.uint8]:
+    """Lights the places that stand out from the rest of this retina."""
+    step = len(picture.pixels) / len(evidence)
+    centres = ((np.arange(len(evidence)) + 0.5) * step).astype(int)
+    inside = picture.pixels[centres][:, centres].max(axis=2) > 12
+    excess = (evidence - np.median(evidence[inside] if inside.any() else evidence)) * inside
+    # Weak evidence stays faint, where scaling each map to its own peak would make it glow.
+    full = max(float(excess.max()), 4 * (cuts[-1] - cuts[0] + 1))
+    glow = np.empty((*evidence.shape, 4), np.uint8)
+    glow[..., :3], glow[..., 3] = (0, 255, 255), (excess / full).clip(0, 1) ** 1.5 * 170
+    return glow
+
+
+def _lesions(detector: LesionDetector, source: Photograph, shown: Picture) -> list[Outline]:
+    picture = try_picture(source, detector.preprocessing)
+    if not isinstance(picture, Picture):
+        return []
+    boxes = detector.find(picture)
+    return outlines(boxes[boxes.scores >= _LEAST_SCORE_SHOWN], shown)

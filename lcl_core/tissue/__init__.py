@@ -1,0 +1,1 @@
+"""Classifying patches of retinal tissue."""

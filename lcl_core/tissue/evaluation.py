@@ -1,0 +1,131 @@
+"""`lcl tissue evaluate`: the experiments of Abbas and Sivaswamy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.metrics import confusion_matrix
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from lcl_core.data.sources import StrPath
+from lcl_core.errors import LclError
+from lcl_core.formats import write_stamped
+from lcl_core.metrics.grading import roc_auc
+from lcl_core.models.folder import open_model
+from lcl_core.outputs import claimed, require_outside
+from lcl_core.tissue.classifier import TissueClassifier, load_tissue
+from lcl_core.tissue.patches import PatchSet
+from lcl_core.tissue.sources import load_patches
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test set: its figures, and each task's truth and cross-validated scores."""
+
+    patches: PatchSet
+    figures: dict[str, Any]
+    curves: dict[str, tuple[NDArray[np.bool_], NDArray[np.float64]]]
+
+
+def evaluate_tissue(
+    model: StrPath,
+    data: StrPath,
+    out: StrPath,
+    *,
+    extra: StrPath | None = None,
+    cross: Sequence[StrPath] = (),
+) -> dict[str, Any]:
+    """Tests on the photographs of `data`, and of each set in `cross`, that did not train the model.
+
+    `extra` is as in `fit_tissue`. The classes that it lends are left out of the `cross` sets.
+    """
+    from lcl_core.report.tissue import write_tissue_report
+
+    folder, classifier, out = open_model(Path(model), "tissue"), load_tissue(model), Path(out)
+    require_outside(out, [Path(each) for each in (data, extra, *cross) if each])
+    borrowed = set(folder["borrowed"])
+
+    def unseen(path: StrPath, classes: set[str]) -> PatchSet:
+        patches = load_patches(Path(path), classifier.config, folder.seen(), classes.__contains__)
+        if not len(patches.pixels):
+            raise LclError(
+                f"{path}: has no patches of {sorted(classes)} that the model has not seen."
+            )
+        if (side := patches.pixels.shape[1]) != classifier.config.patches.patch_size:
+            raise LclError(f"{path}: its patches are {side} pixels wide, unlike the model's.")
+        return patches
+
+    with claimed(out, "tissue-evaluation"):
+        own = set(classifier.classes) - borrowed
+        sets = {"same-set": unseen(data, own)}
+        if extra and borrowed:
+            sets["same-set"] += unseen(extra, borrowed)
+        for number, path in enumerate(cross, start=1):
+            sets[f"cross-set {number}: {Path(path).name}"] = unseen(path, own)
+        trials = {name: run_trial(classifier, patches) for name, patches in sets.items()}
+        distances = classifier.plugin.distances()
+        metrics = {
+            "classes": classifier.classes,
+            "sets": {name: trial.figures for name, trial in trials.items()},
+            "mahalanobis": None if distances is None else distances.tolist(),
+        }
+        write_stamped(out / "metrics.json", "metrics", metrics)
+        write_tissue_report(out / "report.html", classifier, trials, metrics)
+    return metrics
+
+
+def run_trial(classifier: TissueClassifier, patches: PatchSet) -> Trial:
+    classes, plugin = classifier.classes, classifier.plugin
+    labels = np.array([classes.index(name) for name in patches.classes])
+    features = plugin.features(patches.pixels, np.unique(labels).tolist())
+    shares, colours = plugin.probabilities(patches.pixels), patches.pixels.mean(axis=(1, 2))
+    control = make_pipeline(StandardScaler(), SVC(kernel="poly", degree=3, coef0=1))
+    tasks = {t: np.isin(classes, members) for t, members in classifier.config.tasks.items()}
+    if not any(members.any() for members in tasks.values()):
+        tasks = dict(zip(classes, np.eye(len(classes), dtype=bool), strict=True))
+    figures, curves = {}, {}
+    for task, members in tasks.items():
+        positive = members[labels]
+        if positive.all() or not positive.any():
+            continue
+        scores = cross_validated(plugin.classifier(), features, positive, patches.photographs)
+        by_colour = cross_validated(control, colours, positive, patches.photographs)
+        figures[task] = {
+            "auc": None if scores is None else roc_auc(positive, scores),
+            "auc_frozen": roc_auc(positive, shares[:, members].sum(axis=1)),
+            "auc_mean_colour": None if by_colour is None else roc_auc(positive, by_colour),
+            "positive_photographs": len(set(patches.photographs[positive])),
+        }
+        if scores is not None:
+            curves[task] = (positive, scores)
+    confusion = confusion_matrix(labels, shares.argmax(axis=1), labels=range(len(classes)))
+    summary = {"patches": patches.counts, "notes": list(patches.notes)}
+    return Trial(patches, summary | {"tasks": figures, "confusion": confusion.tolist()}, curves)
+
+
+def cross_validated(
+    estimator: Any,
+    features: NDArray[np.floating],
+    positive: NDArray[np.bool_],
+    photographs: NDArray[np.str_],
+) -> NDArray[np.float64] | None:
+    """Each patch's score from a fold that never saw its photograph; None if one class has only one."""
+    group = np.unique(photographs, return_inverse=True)[1]
+    # Dealt out in order of their share of positives, so a rare class reaches several folds.
+    share = np.bincount(group, positive) / np.bincount(group)
+    fold = (np.argsort(np.argsort(share, kind="stable")) % _FOLDS)[group]
+    scores = np.empty(len(positive))
+    for held in (fold == each for each in np.unique(fold)):
+        if len({*positive[~held]}) < 2:
+            return None
+        fitted = clone(estimator).fit(features[~held], positive[~held])
+        scores[held] = fitted.decision_function(features[held])
+    return scores

@@ -1,0 +1,84 @@
+"""Finds lesions with a tissue model, with no deep detector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+from scipy import ndimage
+
+from lcl_core.config.choices import TissueModelChoice
+from lcl_core.data.records import Boxes, Mark
+from lcl_core.imaging.picture import Picture, Preprocessing
+from lcl_core.interfaces.detectors import Detector, DetectorState, Example
+from lcl_core.interfaces.tissue_models import Patches, TissueModel
+from lcl_core.parallel import ahead
+from lcl_core.seeds import generator
+from lcl_core.tissue.classifier import class_maps, fit_patches
+from lcl_core.tissue.config import Drawing
+from lcl_core.tissue.patches import take_turns
+from lcl_core.tissue.sites import cut, tissue_sites
+from lcl_core.training.runtime import Job, Runtime
+
+
+class TissueDetector(Detector):
+    """Boxes at the peaks of a tissue model's class maps."""
+
+    class Options(Drawing):
+        model: TissueModelChoice = {"name": "lfm", "burn_in": 30, "draws": 10}  # type: ignore[assignment]
+        per_class: PositiveInt = 400
+        stride: PositiveInt = 6
+        max_boxes: PositiveInt = 100
+
+    options: Options
+    trial_options = {"size": 192, "patch_size": 11, "per_class": 20, "least_area": 1}
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(size=self.options.size)
+
+    def inputs(self) -> Any:
+        return self.options.model.recipe()
+
+    def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
+        options, side = self.options, self.options.patch_size
+
+        def offer(example: Example) -> tuple[str, dict[str, Patches]]:
+            picture, boxes = example.item.picture(self.preprocessing), example.boxes
+            marks = [Mark(classes[n], box) for n, box in zip(boxes.labels, boxes.xyxy, strict=True)]
+            rng = generator(job.seed, picture.facts.digest)
+            sites = tissue_sites(picture, marks, str, None, options, rng)
+            return picture.facts.digest, {n: cut(picture.pixels, p, side) for n, p in sites.items()}
+
+        patches = take_turns(ahead(offer, examples), options.per_class, side, generator(job.seed))
+        names, weights = fit_patches(options.model.create(), patches, job)
+        sides = np.concatenate([e.boxes.xyxy[:, 2:] - e.boxes.xyxy[:, :2] for e in examples])
+        labels = np.concatenate([example.boxes.labels for example in examples])
+        large = sides.prod(axis=1) >= options.least_area
+        lesions = [name for name in classes if name in names]
+        settings = {
+            "tissues": names,
+            "sides": [
+                float(np.median(sides[large & (labels == classes.index(n))])) for n in lesions
+            ],
+        }
+        return DetectorState(lesions, settings, weights)
+
+    def restore(self, state: DetectorState, runtime: Runtime) -> None:
+        self._model: TissueModel = self.options.model.create()
+        self._model.restore(state.weights, runtime)
+        self._tissues = len(state.settings["tissues"])
+        self._columns = [state.settings["tissues"].index(name) for name in state.classes]
+        self._sides = np.array(state.settings["sides"])
+
+    def detect(self, picture: Picture) -> Boxes:
+        stride = self.options.stride
+        maps = class_maps(self._model, self._tissues, picture, self.options.patch_size, stride)
+        lesions = maps[..., self._columns]
+        strength = lesions.max(axis=2, initial=0)
+        peaks = np.argwhere((strength == ndimage.maximum_filter(strength, 3)) & (strength > 0.05))
+        peaks = peaks[np.argsort(-strength[*peaks.T], kind="stable")[: self.options.max_boxes]]
+        labels = lesions[*peaks.T].argmax(axis=1)
+        centres, half = peaks[:, ::-1] * stride + stride // 2 + 0.5, self._sides[labels, None] / 2
+        xyxy = np.hstack([centres - half, centres + half]).astype(np.float32)
+        return Boxes(xyxy, labels, strength[*peaks.T].clip(0, 1))

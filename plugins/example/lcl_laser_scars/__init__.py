@@ -1,0 +1,1 @@
+"""Laser scars as a lesion for LCL."""

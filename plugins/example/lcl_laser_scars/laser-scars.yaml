@@ -1,0 +1,4 @@
+# `quick`, with patches around laser scars.
+extends: quick
+detector: scar-template
+mining: {threshold: 0.7}

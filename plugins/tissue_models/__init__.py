@@ -1,0 +1,1 @@
+"""Built-in plugins of the group `lcl.tissue_models`."""

@@ -1,0 +1,5 @@
+"""The latent factor model of Abbas and Sivaswamy."""
+
+from .estimator import LatentFactorClassifier
+
+__all__ = ["LatentFactorClassifier"]

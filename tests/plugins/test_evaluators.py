@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from lcl_core.interfaces.evaluators import Labelled
+from lcl_core.models.grader import apply_head
+from lcl_plugins.evaluators.knn import Knn
+from lcl_plugins.evaluators.linear import Linear
+from lcl_plugins.evaluators.shared import folds
+
+
+def labelled(count, width):
+    rng, rows = np.random.default_rng(0), np.arange(count)
+    grades = rng.integers(5, size=count)
+    features = rng.normal(size=(count, width)) * rng.uniform(1, 3, width) + grades[:, None] / 2
+    return Labelled([], grades, rows // 2, rows >= count * 3 // 4, features.astype(np.float32))
+
+
+@pytest.mark.parametrize("shape", [(40, 100), (3000, 20)])
+def test_linear_is_scikit_learns_ridge(shape):
+    data, plugin = labelled(*shape), Linear(select="validation")
+    fit, training = plugin.fit(data, None), ~data.is_validation
+    model = make_pipeline(StandardScaler(), Ridge(fit.details["penalty"]))
+    expected = model.fit(data.features[training], data.grades[training]).predict(data.features)
+    assert apply_head(plugin.head(fit.head), data.features) == pytest.approx(expected, abs=1e-3)
+    assert fit.held_out_scores[~training] == pytest.approx(expected[~training], abs=1e-3)
+    assert np.isnan(fit.held_out_scores[training]).all()
+
+
+def test_knn_is_scikit_learns():
+    data, plugin = labelled(60, 8), Knn(k=5)
+    mean, queries = data.features.mean(axis=0), labelled(20, 8).features + 0.3
+    model = KNeighborsRegressor(
+        5, metric="cosine", weights=lambda distance: np.exp(-distance / 0.1)
+    )
+    expected = model.fit(data.features - mean, data.grades).predict(queries - mean)
+    assert apply_head(plugin.head(plugin.fit(data, None).head), queries) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_cross_validation_holds_out_whole_patients_once():
+    data = labelled(46, 3)
+    pairs, _ = folds(data, "cross-validation")
+    assert sorted(np.concatenate([held for _, held in pairs])) == list(range(46))
+    assert not any({*data.groups[fitted]} & {*data.groups[held]} for fitted, held in pairs)

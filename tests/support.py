@@ -1,0 +1,79 @@
+"""What several test files need."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from click.testing import CliRunner
+
+from lcl_cli.main import lcl
+from lcl_core.data.records import Photo
+from lcl_core.data.store import Item
+from lcl_core.data.synthetic import draw_fundus
+from lcl_core.imaging.picture import Crop, Facts
+
+ROOT = Path(__file__).parents[1]
+LCL = [sys.executable, "-m", "lcl_cli"]
+
+#: On top of the preset `demo`.
+TINY = {
+    "preprocessing.size": 64,
+    "detector.steps": 3,
+    "detector.size": 96,
+    "detector.min_score": 0,
+    "detector.max_boxes": 10,
+    "mining.threshold": 0,
+    "pretrain.steps": 3,
+    "pretrain.batch_size": 8,
+    "hardware.precision": "fp32",
+}
+NO_PRETRAINING = TINY | {"pretrain": None}
+
+
+def fundus(seed=0, lesions=3, height=192):
+    return draw_fundus(np.random.default_rng(seed), lesions, height).image
+
+
+def save_photos(folder, names, first_seed=0):
+    for seed, name in enumerate(names, start=first_seed):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        fundus(seed).save(folder / name)
+    return folder
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def fake_item(number, grade=0, patient=None, split=None):
+    """A photograph that exists only as facts."""
+    fingerprint = np.random.default_rng(number).bytes(128).hex()
+    crop = Crop((0, 0, 100, 100), (0, 0, 100, 100))
+    facts = Facts(f"{number:032x}", fingerprint, 100, 100, crop, None)
+    return Item(Photo(Path(f"{number}.jpg"), grade, split, patient), facts, "test")
+
+
+def invoke(*arguments, fails=False):
+    """Runs the command line in this process. An error other than a clean message is raised."""
+    result = CliRunner().invoke(lcl, [str(each) for each in arguments], catch_exceptions=False)
+    assert (result.exit_code != 0) == fails, result.output
+    return result
+
+
+def as_options(settings):
+    return [f"--set={key}={'null' if value is None else value}" for key, value in settings.items()]
+
+
+def finished(command, **options):
+    result = subprocess.run([str(c) for c in command], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
