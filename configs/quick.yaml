@@ -3,9 +3,8 @@ lesions:
   ignore: [microaneurysm, microaneurysms, MA]
 detector:
   name: mmdet
-  steps: 1000
+  steps: 1500
   warmup_steps: 50
-  lr: 6.0e-4
   weight_decay: 0.05
   clip_norm: 10
 mining:
@@ -17,7 +16,7 @@ pretrain:
   augmentations: [crop, rotation, flip, color, grayscale]
   loss: {name: nt-xent, temperature: 0.1}
   batch_size: 32
-  steps: 120
+  steps: 180
   warmup_steps: 5
   lr: 0.005
   nesterov: true

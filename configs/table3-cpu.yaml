@@ -5,7 +5,7 @@ preprocessing: {size: 224}
 pretrain:
   sampler: {patch_size: 64}
   view_size: 64
-  steps: 240
+  steps: 360
 sweep:
   columns: data.label_fraction
   against: [imagenet]
@@ -15,7 +15,7 @@ sweep:
       simclr-64: &simclr
         pretrain.sampler: whole-image
         pretrain.augmentations.crop: {factor: [0.08, 1.0], measure: area, ratio: [0.75, 1.3333]}
-      simclr-112: {<<: *simclr, pretrain.view_size: 112, pretrain.steps: 80}
+      simclr-112: {<<: *simclr, pretrain.view_size: 112, pretrain.steps: 120}
       lesions 0.7: {mining.threshold: 0.7}
       lesions 0.8: {mining.threshold: 0.8}
       lesions 0.9: {mining.threshold: 0.9}

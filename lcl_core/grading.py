@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -15,6 +14,7 @@ from lcl_core.grades import Grade
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.fingerprint import found_in, pack
 from lcl_core.imaging.picture import Photograph, Picture, prepare_picture
+from lcl_core.models.evidence import evidence
 from lcl_core.models.grader import GraderModel, apply_head
 from lcl_core.models.inference import FrozenEmbedder
 from lcl_core.training.runtime import Runtime
@@ -71,17 +71,9 @@ class Grader:
                 row = replace(row, referable_probability=probability, refer=refer)
             yield row
 
-    @torch.inference_mode()
     def evidence(self, picture: Picture) -> NDArray[np.float32]:
-        """A coarse map over the prepared square: the score if all of it looked like each place."""
-        network, runtime = self._embedder.network, self._embedder.runtime
-        # A network's cells lie off centre, and by as much the other way on the turned picture.
-        both = runtime.images(np.stack([picture.pixels, picture.pixels[::-1, ::-1]]))
-        with runtime.autocast():
-            maps = network.encoder(both)
-        places = network.pool(maps.permute(0, 2, 3, 1).flatten(0, 2)[..., None, None])
-        upright, turned = apply_head(self._head, places.cpu().numpy()).reshape(2, *maps.shape[2:])
-        return np.asarray((upright + turned[::-1, ::-1]) / 2)
+        """A grid over the prepared square: how much the details in each cell add to the score."""
+        return evidence(self._embedder, self._head, picture.pixels)
 
     def heat_map(self, photograph: Photograph | str) -> NDArray[np.float32]:
         """The evidence for each pixel of the upright original, (height, width)."""
@@ -94,7 +86,7 @@ class Grader:
         field = Image.fromarray(cells).resize(
             (right - left, bottom - top), Image.Resampling.BICUBIC, (a, b, c, d)
         )
-        heat = np.full((facts.height, facts.width), cells.min(), np.float32)
+        heat = np.zeros((facts.height, facts.width), np.float32)
         heat[top:bottom, left:right] = field
         return heat
 

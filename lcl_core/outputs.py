@@ -30,10 +30,6 @@ def require_ours(folder: Path, purpose: str) -> None:
         )
 
 
-def is_ours(folder: Path) -> bool:
-    return any(folder.glob(f"{MARKER}-*"))
-
-
 @contextmanager
 def claimed(folder: Path, purpose: str) -> Iterator[None]:
     """Makes `folder` LCL's own, and keeps other processes from writing it meanwhile."""
@@ -58,6 +54,11 @@ def claimed(folder: Path, purpose: str) -> Iterator[None]:
                 shutil.rmtree(folder)
 
 
+def starts_like(file: Path, signature: bytes) -> bool:
+    with file.open("rb") as opened:
+        return signature in opened.read(512)
+
+
 def require_replaceable(file: Path, signature: bytes) -> None:
     """Passes for a new file, or an earlier result of the same kind, known by a mark near its start."""
     if file.is_dir():
@@ -65,12 +66,11 @@ def require_replaceable(file: Path, signature: bytes) -> None:
     if file.exists():
         if not file.is_file():
             raise LclError(f"{file}: is not a regular file. Give a file name for the output.")
-        with file.open("rb") as existing:
-            if (start := existing.read(512)) and signature not in start:
-                raise LclError(
-                    f"{file}: exists and is not an earlier result of this command. "
-                    "Choose another name, or remove it."
-                )
+        if file.stat().st_size and not starts_like(file, signature):
+            raise LclError(
+                f"{file}: exists and is not an earlier result of this command. "
+                "Choose another name, or remove it."
+            )
     parent = next(folder for folder in file.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise LclError(f"{file}: cannot be written, because {parent} is not a writable folder.")

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from lcl_core.data.listing import index_paths
+from lcl_core.data.listing import index_paths, shared_folders
 from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.tables import Row, Vocabulary, read_table
@@ -29,6 +30,7 @@ VOCABULARY: Vocabulary = {
         "dr_grade retinopathy_grade adjudicated_dr_grade dr_level icdr icdr_grade dr_icdr",
         "grade level diagnosis severity dr dr_stage dr_severity retinopathy stage",
         "label class target",
+        "predicted_grade prediction predicted pred true_grade",
     ),
     "patient": _ranks("patient_id subject_id participant_id pid", "patient subject participant"),
     "eye": _ranks("eye laterality side"),
@@ -119,17 +121,34 @@ def _patient(row: Row) -> str | None:
     return (number.lstrip("0") or "0") if number.isdigit() else patient
 
 
-def attach(labels: Iterable[Label], paths: Sequence[Path], split: Split | None = None) -> Dataset:
-    """Every photograph of `paths`, with its label if it has one. `split` is the default."""
+def attach(
+    labels: Iterable[Label],
+    paths: Sequence[Path],
+    split: Split | None = None,
+    root: Path | None = None,
+) -> Dataset:
+    """Every photograph of `paths`, with its label if it has one.
+
+    `split` is the default. Split folders below `root` tell namesakes apart.
+    """
     index = index_paths(paths)
     found: dict[Path, Label] = {}
     missing = []
+
+    def in_split(label: Label, path: Path) -> bool:
+        return root is not None and split_of(path, root) == label.split
+
     for label in labels:
-        path = index.one(label.image, label.where)
+        path = index.one(label.image, label.where, partial(in_split, label))
         if path is None:
             missing.append(label)
         elif (first := found.setdefault(path, label)) != label:
-            raise LclError(f"{label.where}: {path.name} has another label in {first.where}.")
+            # One of the two rows may mean a namesake that is not there.
+            old, new = ((shared_folders(x.image, path), in_split(x, path)) for x in (first, label))
+            if old == new:
+                raise LclError(f"{label.where}: {path.name} has another label in {first.where}.")
+            found[path], lost = (label, first) if new > old else (first, label)
+            missing.append(lost)
     if missing and paths and not found:
         raise LclError(
             f"{missing[0].where}: no row names a photograph that is there. The rows have "

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -83,28 +83,39 @@ class NameIndex(Generic[Item]):
 
     def __init__(self, named: Iterable[tuple[str, Item]]) -> None:
         self._by_key: dict[str, list[tuple[list[str], Item]]] = defaultdict(list)
+        self._folders: set[str] = set()
         for name, item in named:
             parts = _parts(name)
             self._by_key[_spellings(parts[-1])[-1]].append((parts, item))
+            self._folders.add(_folder(parts))
 
     def candidates(self, name: str) -> list[Item]:
         parts = _parts(name)
-        wanted = _spellings(parts[-1])
-        found = self._by_key.get(wanted[-1], [])
+        found = self._by_key.get(_spellings(parts[-1])[-1], [])
+        # An unknown folder is a stale path and is ignored. A known one is meant.
+        if (folder := _folder(parts)) and folder in self._folders:
+            found = [each for each in found if _folder(each[0]) in (folder, "")]
         if len(found) > 1:
-            ranks = [_closeness(parts, wanted, other) for other, _ in found]
+            ranks = [_closeness(parts, other) for other, _ in found]
             best = max(ranks)
             found = [each for each, rank in zip(found, ranks, strict=True) if rank == best]
         return [item for _, item in found]
 
-    def one(self, name: str, where: str) -> Item | None:
+    def one(
+        self, name: str, where: str, prefer: Callable[[Item], bool] = lambda _: False
+    ) -> Item | None:
+        """`prefer` decides between namesakes."""
         found = self.candidates(name)
-        if len(found) > 1:
+        if len(found) > 1 and len(found := list(filter(prefer, found)) or found) > 1:
             raise LclError(
                 f"{where}: '{name}' could be any of {examples(found)}. "
                 "Put the folder or the extension into the name."
             )
         return found[0] if found else None
+
+
+def shared_folders(name: str, path: Path) -> int:
+    return _closeness(_parts(name), _parts(path.as_posix()))[0]
 
 
 def index_paths(paths: Sequence[Path]) -> NameIndex[Path]:
@@ -125,10 +136,15 @@ def _spellings(file_name: str) -> tuple[str, str, str, str]:
     return file_name, stem, stem.casefold(), number[1] if number else stem.casefold()
 
 
-def _closeness(parts: list[str], wanted: Sequence[str], other: list[str]) -> tuple[int, list[bool]]:
-    shared_folders = 0
+def _folder(parts: list[str]) -> str:
+    return parts[-2].casefold() if len(parts) > 1 else ""
+
+
+def _closeness(parts: list[str], other: list[str]) -> tuple[int, list[bool]]:
+    folders = 0
     for mine, theirs in zip(reversed(parts[:-1]), reversed(other[:-1]), strict=False):
         if mine.casefold() != theirs.casefold():
             break
-        shared_folders += 1
-    return shared_folders, [a == b for a, b in zip(wanted, _spellings(other[-1]), strict=True)]
+        folders += 1
+    spellings = zip(_spellings(parts[-1]), _spellings(other[-1]), strict=True)
+    return folders, [mine == theirs for mine, theirs in spellings]

@@ -108,7 +108,7 @@ def _readings(path: Path) -> Iterator[Iterator[_Line]]:
     if path.suffix.lower() == ".xlsx":
         yield from _sheets(path)
         return
-    text = read_text(path, MAX_MEGABYTES)
+    text = read_text(path, MAX_MEGABYTES) + "\n"
     for separator in [each for each in _SEPARATORS if each in text] or ",":
         yield _lines(path, text, separator)
 

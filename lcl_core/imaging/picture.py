@@ -65,9 +65,8 @@ def prepare_picture(photograph: Photograph, preprocessing: Preprocessing) -> Pic
     """Crops a photograph to its field of view and resizes it. Raises `BadPhoto`."""
     data = _read(photograph) if isinstance(photograph, Path) else b""
     size = preprocessing.size
-    # The field of view is usually wider than the frame is high, so less than `size` may do.
     decoded = (
-        decode(data, max(_SEARCH_SIDE, size * 3 // 4))
+        decode(data, max(_SEARCH_SIDE, size))
         if isinstance(photograph, Path)
         else from_memory(photograph)
     )
@@ -77,6 +76,7 @@ def prepare_picture(photograph: Photograph, preprocessing: Preprocessing) -> Pic
     sides = (source[2] - source[0], source[3] - source[1])
     longest = max(sides) if preprocessing.fit == "pad" else min(sides)
     needed = int(np.ceil(min(decoded.width, decoded.height) * min(1, size / longest)))
+    # A field of view that is small in its frame needs a finer decoding.
     if min(decoded.image.size) < needed:
         decoded = decode(data, needed)
     crop = Crop(source, _target(sides, preprocessing))

@@ -17,7 +17,8 @@ def vet(field: FieldOfView) -> str | None:
     if np.ptp(field.thumbnail, axis=(1, 2)).max() <= 8:
         raise BadPhoto("blank", "one flat colour")
     if min(right - left, bottom - top) < SMALLEST_FIELD * 0.75:
-        raise BadPhoto("blank", "only a speck or a strip is lit")
+        status = "blank" if field.on_black else "not_fundus"
+        raise BadPhoto(status, "only specks or strips stand out")
 
     pixels = field.thumbnail[:, top:bottom, left:right].astype(np.float32)
     mask = field.mask[top:bottom, left:right]

@@ -1,7 +1,7 @@
 """Samplers choose what a pair of views shows."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -19,8 +19,8 @@ class Pool:
     #: (photographs, 4): the field of view of each.
     retinas: NDArray[np.float32]
     #: (lesions, 4), and for each the index of its photograph, in rising order.
-    lesions: NDArray[np.float32]
-    lesion_photos: NDArray[np.intp]
+    lesions: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    lesion_photos: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
 
     @cached_property
     def lesion_ranges(self) -> NDArray[np.intp]:

@@ -16,6 +16,7 @@ from lcl_core.imaging.picture import Photograph, Picture, Preprocessing
 from lcl_core.models.encoder import Embedder
 from lcl_core.parallel import ahead
 from lcl_core.training.runtime import Runtime
+from lcl_core.training.winograd import use_winograd
 
 Value = TypeVar("Value")
 
@@ -25,6 +26,7 @@ def fold_batch_norm(network: nn.Module) -> nn.Module:
     from torch.fx.experimental.optimization import fuse
 
     network.eval()
+    use_winograd(network, False)
     if not any(type(module) is nn.BatchNorm2d for module in network.modules()):
         return network
     try:
@@ -47,7 +49,7 @@ class FrozenEmbedder:
 
     def batch_size(self, size: int) -> int:
         """Small on a CPU, whose cache then holds the activations."""
-        pixels = 1 << 18 if self.runtime.device.type == "cpu" else 1 << 24
+        pixels = 1 << 19 if self.runtime.device.type == "cpu" else 1 << 24
         return max(1, pixels // size**2)
 
     @torch.inference_mode()

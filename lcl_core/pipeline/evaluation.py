@@ -90,7 +90,8 @@ def choose_labels(context: Context) -> list[Item]:
         why = "".join(f" {problem}." for problem in cohort.left_out)
         raise LclError(
             f"{data.path}: no graded photograph is left for the test.{why} "
-            "Add photographs, raise data.test_fraction, or name a test set (data.test)."
+            "Add photographs, raise data.test_fraction, or name a test set (data.test). If a "
+            "reused model knows other patients by the same ids, name this set (data.cohort)."
         )
     return chosen
 

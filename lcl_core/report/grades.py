@@ -21,6 +21,8 @@ from lcl_core.report import SIGNATURE
 from lcl_core.report.page import Outline, embedded, outlines, render
 
 _LEAST_SCORE_SHOWN = 0.5
+#: In grades for each cell.
+_LEAST_FULL_GLOW = 0.01
 
 
 def write_grade_report(
@@ -42,7 +44,7 @@ def write_grade_report(
         {
             "row": grade,
             "image": embedded(picture.pixels, 320),
-            "heat": embedded(_glow(grader.evidence(picture), picture, grader.decision.cuts)),
+            "heat": embedded(_glow(grader.evidence(picture))),
             "lesions": _lesions(detector, source, picture) if detector else [],
         }
         for (grade, source), picture in zip(shown, prepared, strict=True)
@@ -61,16 +63,11 @@ def write_grade_report(
     write_text(Path(path), page)
 
 
-def _glow(evidence: NDArray[np.float32], picture: Picture, cuts: list[float]) -> NDArray[np.uint8]:
-    """Lights the places that stand out from the rest of this retina."""
-    step = len(picture.pixels) / len(evidence)
-    centres = ((np.arange(len(evidence)) + 0.5) * step).astype(int)
-    inside = picture.pixels[centres][:, centres].max(axis=2) > 12
-    excess = (evidence - np.median(evidence[inside] if inside.any() else evidence)) * inside
+def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:
     # Weak evidence stays faint, where scaling each map to its own peak would make it glow.
-    full = max(float(excess.max()), 4 * (cuts[-1] - cuts[0] + 1))
+    strength = (evidence / max(float(evidence.max()), _LEAST_FULL_GLOW)).clip(0, 1)
     glow = np.empty((*evidence.shape, 4), np.uint8)
-    glow[..., :3], glow[..., 3] = (0, 255, 255), (excess / full).clip(0, 1) ** 1.5 * 170
+    glow[..., :3], glow[..., 3] = (0, 255, 255), (strength**1.5 * 24).round() * 8
     return glow
 
 

@@ -58,6 +58,10 @@ def class_maps(
     return maps
 
 
+def fitting_job(config: TissueConfig, folder: Path) -> Job:
+    return Job(Runtime(), folder, derive(config.seed, "tissue"))
+
+
 def fit_patches(
     model: TissueModel, patches: PatchSet, job: Job
 ) -> tuple[list[str], dict[str, Any]]:
@@ -95,9 +99,7 @@ def fit_tissue(
         drawing = loaded.patches.model_copy(update={"patch_size": patches.pixels.shape[1]})
         loaded = loaded.model_copy(update={"patches": drawing})
         plugin: TissueModel = loaded.model.create()
-        classes, weights = fit_patches(
-            plugin, patches, Job(Runtime(), out, derive(loaded.seed, "tissue"))
-        )
+        classes, weights = fit_patches(plugin, patches, fitting_job(loaded, out))
         description = {
             "config": loaded.dump(),
             "classes": classes,

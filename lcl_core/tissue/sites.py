@@ -1,5 +1,6 @@
 """Where on one photograph each kind of tissue can be seen."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -39,40 +40,54 @@ def vesselness(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.asarray(np.maximum.reduce(responses), np.float32)
 
 
-def tissue_sites(
+def lesion_sites(
     picture: Picture,
     marks: Sequence[Mark],
     class_of: Callable[[str], str | None],
+    drawing: Drawing,
+    rng: np.random.Generator,
+) -> dict[str, Points]:
+    """Centres for each class, in random order. `marks` are in the picture's pixels."""
+    inside, sites = inside_retina(picture.pixels, drawing.patch_size), defaultdict(list)
+    for mark in marks:
+        if mark.certain and (name := class_of(mark.lesion)):
+            sites[name].append(_lesion_points(mark, drawing, rng))
+    found = {}
+    for name, parts in sites.items():
+        points = np.concatenate(parts).astype(np.intp).clip(0, len(inside) - 1)
+        found[name] = _some(
+            np.unique(points[inside[points[:, 1], points[:, 0]]], axis=0), drawing, rng
+        )
+    return found
+
+
+def healthy_sites(
+    picture: Picture,
+    marks: Sequence[Mark],
     vessels: NDArray[np.bool_] | None,
     drawing: Drawing,
     rng: np.random.Generator,
 ) -> dict[str, Points]:
-    """Centres for each class, in random order. `marks` and `vessels` are in the picture's pixels."""
+    """Vessel and background patches that touch no mark, by a vessel mask or else by a filter."""
     side = drawing.patch_size
     inside = inside_retina(picture.pixels, side)
-    marked, sites = np.zeros_like(inside), dict[str, list[NDArray[np.float64]]]()
+    marked = np.zeros_like(inside)
     for mark in marks:
-        left, top, right, bottom = np.clip(mark.box, 0, None)
-        marked[int(top) : int(bottom) + 1, int(left) : int(right) + 1] = True
-        if mark.certain and (name := class_of(mark.lesion)):
-            sites.setdefault(name, []).append(_lesion_points(mark, drawing, rng))
-    found = {}
-    for name, parts in sites.items():
-        points = np.concatenate(parts).astype(np.intp).clip(0, len(inside) - 1)
-        found[name] = np.unique(points[inside[points[:, 1], points[:, 0]]], axis=0)
-
+        left, top, right, bottom = np.clip(mark.box, 0, None).astype(int)
+        marked[top : bottom + 1, left : right + 1] = True
     clear = inside & ~ndimage.maximum_filter(marked, side)
-    if clear.any():
-        on_vessel = near_vessel = vessels
-        if vessels is None:
-            strength = vesselness(picture.pixels)
-            on_vessel, near_vessel = (
-                strength > q for q in np.percentile(strength[inside], [95, 90])
-            )
-        found[VESSEL] = np.argwhere(clear & on_vessel)[:, ::-1]
-        found[BACKGROUND] = np.argwhere(clear & ~ndimage.maximum_filter(near_vessel, side))[:, ::-1]
-    most = drawing.per_class
-    return {n: p[rng.choice(len(p), min(len(p), most), replace=False)] for n, p in found.items()}
+    if not clear.any():
+        return {}
+    on_vessel = near_vessel = vessels
+    if vessels is None:
+        strength = vesselness(picture.pixels)
+        on_vessel, near_vessel = (strength > q for q in np.percentile(strength[inside], [95, 90]))
+    places = {VESSEL: on_vessel, BACKGROUND: ~ndimage.maximum_filter(near_vessel, side)}
+    return {n: _some(np.argwhere(clear & p)[:, ::-1], drawing, rng) for n, p in places.items()}
+
+
+def _some(points: Points, drawing: Drawing, rng: np.random.Generator) -> Points:
+    return points[rng.choice(len(points), min(len(points), drawing.per_class), replace=False)]
 
 
 def _lesion_points(mark: Mark, drawing: Drawing, rng: np.random.Generator) -> NDArray[np.float64]:

@@ -29,7 +29,7 @@ from lcl_core.progress import tracked
 from lcl_core.seeds import derive, generator
 from lcl_core.tissue.config import BACKGROUND, VESSEL, TissueConfig
 from lcl_core.tissue.patches import PatchSet, take_turns
-from lcl_core.tissue.sites import cut, tissue_sites
+from lcl_core.tissue.sites import cut, healthy_sites, lesion_sites
 
 FILTER_NOTE = "Vessel and background patches were labelled by a vesselness filter, not by people."
 _FEWEST_PHOTOGRAPHS = 5
@@ -62,6 +62,11 @@ def load_patches(
         return items[person].facts.digest, patches
 
     offers = tracked(ahead(offer, chosen), "Drawing patches", len(chosen))
+    # A set that lends a rare class keeps half of that class's photographs for testing.
+    lends = not wanted(BACKGROUND)
+    if lends and trained_on is None:
+        having = [each for each in offers if any(map(len, each[1].values()))]
+        offers = iter(sorted(having, key=lambda each: derive(config.seed, each[0]))[::2])
     drawing = config.patches
     drawn = take_turns(
         offers, drawing.per_class, drawing.patch_size, generator(config.seed, "turns")
@@ -69,8 +74,6 @@ def load_patches(
     notes = [str(problem) for problem in found.problems + problems]
     if {VESSEL, BACKGROUND} & drawn.counts.keys() and not all(m.vessels for m in found.photos):
         notes.append(FILTER_NOTE)
-    # Of a set that only lends a class or two, the other photographs stay free for testing.
-    lends = not wanted(BACKGROUND)
     used = [i for i, p in chosen if not lends or items[p].facts.digest in drawn.photographs]
     return replace(drawn, seen=Seen.of(used), notes=tuple(notes))
 
@@ -108,9 +111,11 @@ def _offer(
         return replace(mark, box=box, points=points[:, :2].tolist())
 
     marks = [prepared(mark) for mark in marked.read(picture.facts)]
-    vessels = _vessel_mask(marked.vessels, picture) if marked.vessels else None
     rng = generator(config.seed, picture.facts.digest)
-    sites = tissue_sites(picture, marks, config.class_of, vessels, config.patches, rng)
+    sites = lesion_sites(picture, marks, config.class_of, config.patches, rng)
+    if wanted(BACKGROUND):
+        vessels = _vessel_mask(marked.vessels, picture) if marked.vessels else None
+        sites |= healthy_sites(picture, marks, vessels, config.patches, rng)
     side = config.patches.patch_size
     return {
         name: cut(picture.pixels, points, side) for name, points in sites.items() if wanted(name)

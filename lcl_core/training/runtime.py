@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from lcl_core.config.schema import Hardware
 from lcl_core.errors import LclError
+from lcl_core.training.winograd import use_winograd
 
 if TYPE_CHECKING:
     from lightning_fabric import Fabric
@@ -56,6 +57,9 @@ class Runtime:
         return torch.autocast(self.device.type, dtype, enabled)
 
     def place(self, network: Network) -> Network:
+        """Moves a network to the device, and readies it to run fastest there."""
+        eager_fp32 = self.precision == "fp32" and not self.hardware.compile
+        use_winograd(network, self.device.type == "cpu" and eager_fp32)
         return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload, no-any-return]
 
     def upload(self, array: NDArray[Any]) -> Tensor:

@@ -18,7 +18,9 @@ from lcl_core.data.records import Dataset, Photo, Problem, Split, counted
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader
 from lcl_core.errors import LclError, examples
+from lcl_core.grades import SIGNATURE as GRADES_SIGNATURE
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.outputs import starts_like
 
 
 class Folder(DatasetReader):
@@ -46,8 +48,10 @@ def _label_files(source: Source) -> tuple[dict[Path, list[Label]], list[Problem]
         return {source.labels: read_labels(source.labels, source.scale, source.columns)}, []
     tables, problems = {}, []
     for file in find_files(source.path, (*TABLE_SUFFIXES, ".xls")):
-        if "submission" in file.name.lower():
-            problems.append(Problem("not_labels", "A submission is not a label file", [str(file)]))
+        if "submission" in file.name.lower() or starts_like(file, GRADES_SIGNATURE):
+            problems.append(
+                Problem("not_labels", "Predictions are not read as labels", [str(file)])
+            )
             continue
         try:
             tables[file] = read_labels(file, source.scale, source.columns)
@@ -63,17 +67,12 @@ def _from_tables(
     splits = {file: _split_of_table(file, root) if by_name else None for file in tables}
     if len(tables) > 1 and (None in splits.values() or len({*splits.values()}) < len(tables)):
         raise LclError(f"{root}: has several label files ({examples([*tables])}). Use --labels.")
-    folders = {split_of(path, root): path.parent for path in paths}
-    labels = []
-    for file, rows in tables.items():
-        split = splits[file]
-        for label in rows:
-            label = replace(label, split=label.split or split)
-            # Splits often reuse file names, so a bare name is first looked for in its own split.
-            if label.split and label.split in folders and not re.search(r"[/\\]", label.image):
-                label = replace(label, image=f"{folders[label.split].as_posix()}/{label.image}")
-            labels.append(label)
-    return attach(labels, paths)
+    labels = (
+        replace(label, split=label.split or splits[file])
+        for file, rows in tables.items()
+        for label in rows
+    )
+    return attach(labels, paths, root=root)
 
 
 def _split_of_table(file: Path, root: Path) -> Split | None:

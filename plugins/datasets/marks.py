@@ -41,14 +41,10 @@ def join(annotations: Iterable[Annotation], images: Path) -> MarkSet:
     marked: dict[Path, MarkedPhoto] = {}
     missing = []
     for each in annotations:
-        found = index.candidates(each.image)
-        if len(found) > 1:
-            found = [p for p in found if split_of(p, images) == each.split] or found
-        if len(found) > 1:
-            index.one(each.image, str(each.file))
-        if not found:
+        path = index.one(each.image, str(each.file), in_split(each.split, images))
+        if path is None:
             missing.append(each.image)
-        elif (path := found[0]) in marked:
+        elif path in marked:
             raise LclError(f"{path}: is marked in both {marked[path].files[0]} and {each.file}.")
         else:
             photo = Photo(path, split=each.split or split_of(path, images))
@@ -59,6 +55,10 @@ def join(annotations: Iterable[Annotation], images: Path) -> MarkSet:
         counted("missing_photograph", "marked photographs are missing", missing)
         + counted("unmarked", "photographs are not in the marks, and are left out", unmarked),
     )
+
+
+def in_split(split: Split | None, root: Path) -> Callable[[Path], bool]:
+    return lambda path: split_of(path, root) == split
 
 
 def in_pixels(

@@ -12,6 +12,8 @@ from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
+from .marks import in_split
+
 _PHOTO_FOLDER = re.compile(r"(original|jpeg)?(images?|imgs?|photos?|photographs)")
 _MASK_FOLDER = re.compile(r"(lesion|segmentation)?(masks?|labels?|groundtruths?|gt|annotations?)")
 
@@ -38,14 +40,12 @@ def read_mask_folders(root: Path, images: Path | None) -> MarkSet | None:
     orphans = []
     for file in mask_files:
         stem, split = file.stem, split_of(file, root)
-        while not (found := index.candidates(stem)) and (cut := re.match(r"(.+)[-_ .]", stem)):
+        while not index.candidates(stem) and (cut := re.match(r"(.+)[-_ .]", stem)):
             stem = cut[1]
-        found = [path for path in found if split_of(path, photo_root) == split] or found
-        if len(found) > 1:
-            index.one(stem, str(file))
-        if not found:
+        path = index.one(stem, str(file), in_split(split, photo_root))
+        if path is None:
             orphans.append(file)
-        elif (other := masks[found[0]].setdefault(_lesion(file, stem, root), file)) != file:
+        elif (other := masks[path].setdefault(_lesion(file, stem, root), file)) != file:
             raise LclError(f"{file} and {other} are masks of one lesion in one photograph.")
     if not masks:
         return None

@@ -17,7 +17,7 @@ from lcl_core.seeds import generator
 from lcl_core.tissue.classifier import class_maps, fit_patches
 from lcl_core.tissue.config import Drawing
 from lcl_core.tissue.patches import take_turns
-from lcl_core.tissue.sites import cut, tissue_sites
+from lcl_core.tissue.sites import cut, healthy_sites, lesion_sites
 from lcl_core.training.runtime import Job, Runtime
 
 
@@ -47,7 +47,8 @@ class TissueDetector(Detector):
             picture, boxes = example.item.picture(self.preprocessing), example.boxes
             marks = [Mark(classes[n], box) for n, box in zip(boxes.labels, boxes.xyxy, strict=True)]
             rng = generator(job.seed, picture.facts.digest)
-            sites = tissue_sites(picture, marks, str, None, options, rng)
+            sites = lesion_sites(picture, marks, str, options, rng)
+            sites |= healthy_sites(picture, marks, None, options, rng)
             return picture.facts.digest, {n: cut(picture.pixels, p, side) for n, p in sites.items()}
 
         patches = take_turns(ahead(offer, examples), options.per_class, side, generator(job.seed))

@@ -56,7 +56,7 @@ class EncoderTissueModel(TissueModel):
         self._embedder = FrozenEmbedder(Embedder(encoder), job.runtime)
         scaler, link = self.classifier().fit(self.features(patches), labels)
         weight, bias = softmax_rows(link)
-        weight = weight / scaler.scale_
+        weight = np.ascontiguousarray(weight / scaler.scale_)
         head = {"weight": weight, "bias": bias - weight @ scaler.mean_}
         # The tensors must be enough to rebuild the encoder, so its description goes among them.
         spec = torch.tensor(list(json.dumps(encoder.spec).encode()), dtype=torch.uint8)

@@ -99,7 +99,7 @@ def test_only_an_earlier_result_is_overwritten(demo_run, drawn, tmp_path):
         ("run imagenet --data {data}/../marked --out {tmp}/o", "found no grades"),
         ("run imagenet --data {data} --out {tmp}", "not an LCL run folder"),
         ("sweep imagenet --data {data} --out {tmp}/o", "nothing to sweep"),
-        ("plugins new lozz a", "Did you mean 'losses'"),
+        ("plugins new losss a", "Did you mean 'losses'"),
     ],
 )
 def test_a_mistake_is_one_message_and_leaves_nothing_behind(

@@ -78,15 +78,13 @@ def test_a_patient_with_an_unusable_eye_is_marked_for_review():
 
 
 @pytest.mark.parametrize("place", [(420, 200), (330, 440), (500, 380)])
-def test_the_heat_map_peaks_on_the_lesions_in_original_pixels(grader, place):
+def test_the_heat_map_peaks_on_the_lesion_in_original_pixels(grader, place):
     image = Image.new("RGB", (900, 640))
     image.paste(fundus(3, lesions=0, height=480), (100, 80))
-    for offset in ((-14, -10), (14, -10), (0, 14)):
-        ImageDraw.Draw(image).circle(np.add(place, offset).tolist(), 11, fill=(255, 240, 130))
+    ImageDraw.Draw(image).circle(place, 12, fill=(255, 240, 130))
     heat = grader.heat_map(image)
     assert heat.shape == (640, 900)
-    # The demo's encoder has 4 by 4 cells, each 115 of these pixels wide.
-    assert np.abs(np.subtract(np.unravel_index(heat.argmax(), heat.shape)[::-1], place)).max() < 70
+    assert np.hypot(*np.subtract(np.unravel_index(heat.argmax(), heat.shape)[::-1], place)) < 14
 
 
 def test_an_encoder_is_refused_as_a_grader(demo_run):

@@ -79,8 +79,12 @@ LAYOUTS = {
     ),
     "label file for each split": (
         "folder",
-        {"train.csv": "image,grade\n1,0", "test/labels.csv": "image,grade\n1,4"},
-        {"train/1.jpg": (0, "train", None), "test/1.jpg": (4, "test", None)},
+        {"train.csv": "image,grade\n1,0\n2,1", "test/labels.csv": "image,grade\n1,4\n2,3"},
+        {
+            "train/1.jpg": (0, "train", None),
+            "train/2.jpg": (1, "train", None),
+            "test/1.jpg": (4, "test", None),
+        },
     ),
     "folder for each grade": (
         "folder",
@@ -93,7 +97,10 @@ LAYOUTS = {
     ),
     "no labels": (
         "folder",
-        {"notes.csv": "a,b\n1,2"},
+        {
+            "notes.csv": "a,b\n1,2",
+            "out.csv": "image,grade,score,status,grade_name\nb.jpg,1,1,ok,mild",
+        },
         {"2024/a.jpg": (None, None, None), "b.jpg": (None, None, None)},
     ),
 }

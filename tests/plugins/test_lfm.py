@@ -56,7 +56,8 @@ def test_the_sampler_recovers_the_mean_and_covariance():
             < 0.08
         )
         assert np.linalg.norm(found - covariance) / np.linalg.norm(covariance) < 0.1
-    assert posterior.variances.mean(axis=0) == pytest.approx(truth.variances, rel=0.1)
+    # A spare factor can take over one pixel's noise, so that alone is not identified.
+    assert np.percentile(np.abs(posterior.variances.mean(axis=0) / truth.variances - 1), 80) < 0.05
 
 
 def test_the_sampler_keeps_the_joint_distribution():

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,11 +67,12 @@ def test_a_tiles_boxes_lie_on_its_lesions(tiler, seed):
 )
 def test_parsing_a_config_gives_what_running_it_gives(name):
     bridge.load_mmdetection()
-    from mmengine.hub import get_config
+    import mmdet
+    from mmengine import Config
 
-    assert read_model_config(f"mmdet::{name}") == json.loads(
-        json.dumps(get_config(f"mmdet::{name}").to_dict()["model"])
-    )
+    run = Config.fromfile(Path(mmdet.__file__).parent / ".mim" / "configs" / name)
+
+    assert read_model_config(f"mmdet::{name}") == json.loads(json.dumps(run.to_dict()["model"]))
 
 
 def test_a_users_own_config_trains(tmp_path):

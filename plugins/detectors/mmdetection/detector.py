@@ -38,7 +38,7 @@ class MmdetDetector(Detector):
         #: The field of view's side, in pixels.
         size: int = Field(1024, ge=64, le=4096)
         #: A training tile's side. Null trains on whole photographs.
-        tile: PositiveInt | None = 192
+        tile: PositiveInt | None = 128
         background_share: Probability = 0.25
         zoom: float = Field(1.2, ge=1)
         jitter: NonNegativeFloat = 0.25

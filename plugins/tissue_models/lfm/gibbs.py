@@ -53,11 +53,20 @@ class Sampler:
         leading = (basis @ vectors.T * values / np.sqrt(count))[:, :atoms]
         theta = self._rng.normal(0, 1e-3, (pixels, atoms))
         theta[:, : leading.shape[1]] += leading
+        # Each channel's loadings start at its own covariance, which the chain would find slowly.
+        places = (self._rows @ np.linalg.pinv(theta).T).reshape(self._count, self._channels, atoms)
+        centred = (places - places.mean(axis=0)).swapaxes(0, 1)
+        spreads, axes = np.linalg.eigh(centred.mT @ centred / (2 * self._count))
+        roots = axes * np.sqrt(spreads.clip(1e-4))[:, None] @ axes.mT
+        # They are turned so that each factor means the same thing in all channels.
+        white = centred @ np.linalg.inv(roots)
+        left, _, right = np.linalg.svd(white.mT @ white[self._channels // 2])
+        xi = roots @ left @ right @ np.eye(atoms, factors)
         return State(
             theta=theta,
-            xi=np.tile(np.eye(atoms, factors), (self._channels, 1, 1)),
+            xi=xi,
             eta=np.zeros((self._count, self._channels, factors)),
-            mean=np.zeros((self._channels, factors)),
+            mean=(np.linalg.pinv(xi) @ places.mean(axis=0)[..., None])[..., 0],
             variances=np.maximum(self._squares / count - np.square(leading).sum(axis=1), 0.1),
             phi=np.ones((pixels, atoms)),
             delta=np.r_[1 / np.square(theta).mean(), np.ones(atoms - 1)],

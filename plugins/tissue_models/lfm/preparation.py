@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+#: Contrast is scaled towards _GAIN grey levels; that of a patch far below _FLOOR stays small.
+_GAIN, _FLOOR = 30.0, 6.0
+
 
 def as_patches(given: ArrayLike) -> NDArray[Any]:
     try:
@@ -40,9 +43,5 @@ def normalised(rows: NDArray[np.float32], taper: float | None) -> NDArray[np.flo
         window = np.outer(profile, profile).ravel()
         rows *= (window / np.sqrt(np.mean(window**2))).astype(np.float32)
     contrast = np.sqrt(np.einsum("ncq,ncq->n", rows, rows) / rows[0].size)
-    rows *= (GAIN / (contrast + FLOOR))[:, None, None]
+    rows *= (_GAIN / (contrast + _FLOOR))[:, None, None]
     return rows
-
-
-#: Contrast is scaled towards GAIN grey levels; that of a patch far below FLOOR stays small.
-GAIN, FLOOR = 20.0, 2.0

@@ -153,6 +153,7 @@ def test_what_is_not_a_retina_is_refused(picture, status):
     assert caught.value.status == status
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_damaged_and_huge_files_are_refused(tmp_path):
     fundus().save(tmp_path / "whole.jpg")
     (tmp_path / "truncated").write_bytes((tmp_path / "whole.jpg").read_bytes()[:2000])

@@ -12,7 +12,7 @@ from lcl_core.imaging.picture import Preprocessing, prepare_picture
 from lcl_core.models.folder import open_model
 from lcl_core.tissue.config import Drawing
 from lcl_core.tissue.evaluation import cross_validated
-from lcl_core.tissue.sites import tissue_sites
+from lcl_core.tissue.sites import healthy_sites, lesion_sites
 from lcl_core.tissue.sources import FILTER_NOTE, load_patches
 
 BRIEF = {"model.burn_in": 5, "model.draws": 5}
@@ -71,9 +71,9 @@ def test_sites_follow_the_masks_and_keep_clear_of_marks():
     ]
     vessels = np.zeros((200, 200), bool)
     vessels[:, 140] = True
-    sites = tissue_sites(
-        picture, marks, str, vessels, Drawing(patch_size=11), np.random.default_rng(0)
-    )
+    drawing, rng = Drawing(patch_size=11), np.random.default_rng(0)
+    sites = lesion_sites(picture, marks, str, drawing, rng)
+    sites |= healthy_sites(picture, marks, vessels, drawing, rng)
 
     assert 13 < np.hypot(*(sites["ring"][0] - 79.5)) < 19
     assert not len(sites["speck"]) and "disputed" not in sites

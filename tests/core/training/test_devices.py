@@ -4,7 +4,7 @@ import torch
 from support import TINY, fundus
 
 import lcl_core
-from lcl_core.authoring.samples import labelled, pool
+from lcl_core.authoring.samples import labelled
 from lcl_core.config.loading import load_config
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Encoder
@@ -55,9 +55,7 @@ def test_a_grader_from_any_device_and_precision_works_in_fp32_on_a_cpu(hardware,
 def test_a_pretraining_step_never_waits_for_the_gpu(tmp_path):
     runtime, items = Runtime.on("cuda", "bf16"), labelled(tmp_path).items
     config = load_config("demo", TINY | {"pretrain.sampler": "whole-image"}).pretrain
-    everything = Pool(
-        64, np.zeros((len(items), 4), np.float32), pool().lesions, pool().lesion_photos
-    )
+    everything = Pool(64, np.zeros((len(items), 4), np.float32))
     task = Contrastive(Encoder("resnet10t"), items, everything, config, runtime)
     state = TrainingState(runtime.place(task.model), config, Job(runtime, tmp_path, 0))
     try:

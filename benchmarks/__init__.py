@@ -1,0 +1,1 @@
+"""Times LCL beside its peers. See docs/performance.md."""

@@ -1,0 +1,96 @@
+"""Writes the samples of today's formats: python tests/stored/make_samples.py OUT.tar.xz
+
+Run it once when a format's version rises, and never replace an older archive. The photographs
+are drawn, and the networks' weights are a repeating pattern, which packs into a few kilobytes.
+"""
+
+import json
+import os
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import torch
+
+import lcl_core
+from lcl_core.config.schedule import Schedule
+from lcl_core.data.groups import Seen
+from lcl_core.data.synthetic import write_synthetic
+from lcl_core.interfaces.detectors import DetectorState
+from lcl_core.models.detector import StoredDetector
+from lcl_core.models.encoder import Encoder
+from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.state import TrainingState
+from lcl_plugins.detectors.mmdetection.bridge import build_detector
+from lcl_plugins.detectors.mmdetection.detector import MmdetDetector
+
+PHOTO = "data/graded/4_left.jpg"
+
+
+def patterned(network):
+    for weight in network.parameters():
+        if weight.ndim > 1:
+            wave = torch.sin((torch.arange(weight.numel()) % 101) ** 2 * 1.0).view_as(weight)
+            weight.data = wave * (2 / weight[0].numel()) ** 0.5
+    return network.state_dict()
+
+
+def write_samples():
+    write_synthetic(Path("data"), patients=8, marked=3, height=64)
+    lcl_core.prepare("data/graded", "prepared", size=32)
+    torch.save(patterned(Encoder("test_resnet").network), "start.pt")
+    settings = {
+        "preprocessing.size": 32,
+        "encoder": {"architecture": "test_resnet", "weights": "start.pt"},
+        "pretrain": None,
+        "hardware.precision": "fp32",
+    }
+    lcl_core.run("demo", "run", data="prepared", settings=settings, until="evaluate")
+
+    plugin = MmdetDetector(size=64, start="random", max_boxes=5, min_score=0)
+    config = plugin._config(1)
+    state = DetectorState(["spot"], {"model": config}, patterned(build_detector(config)))
+    StoredDetector("mmdet", plugin.options.dump(), state).save(Path("detector"), {}, Seen.of())
+
+    model = {"atoms": 2, "factors": 2, "burn_in": 3, "draws": 2}
+    patches = {"size": 64, "patch_size": 5, "per_class": 6, "least_area": 0}
+    lcl_core.fit_tissue("data/marked", "tissue", settings={"model": model, "patches": patches})
+
+    training = TrainingState(torch.nn.Linear(2, 1), Schedule(), Job(Runtime(), Path("training"), 0))
+    training.losses.append(1.5)
+    training.save("Sample")
+
+
+def answers():
+    """What the samples must give in every later release."""
+    from lcl_core.imaging.picture import prepare_picture
+
+    tissue = lcl_core.load_tissue("tissue")
+    coco = lcl_core.detect(lcl_core.load_detector("detector", "cpu", "fp32"), PHOTO)
+    (grade,) = lcl_core.load_grader("run/grader", "cpu", "fp32").grade(PHOTO)
+    return {
+        "grade": [grade.score, grade.grade, grade.referable_probability, grade.seen_in_training],
+        "features": lcl_core.embed("run/encoder", PHOTO, "cpu", "fp32").features[0, :8].tolist(),
+        "scores": [each["score"] for each in coco["annotations"]],
+        "map": tissue.map(prepare_picture(Path(PHOTO), tissue.preprocessing))
+        .mean(axis=(0, 1))
+        .tolist(),
+    }
+
+
+def anonymous(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+
+
+if __name__ == "__main__":
+    archive = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        write_samples()
+        Path("answers.json").write_text(json.dumps(answers()))
+        for path in Path().rglob("*"):
+            if path.suffix in (".json", ".csv", ".yaml"):
+                path.write_text(path.read_text().replace(f"{os.getcwd()}/", ""))
+        with tarfile.open(archive, "x:xz", preset=9) as file:
+            file.add(".", filter=anonymous)

@@ -1,0 +1,47 @@
+import json
+import runpy
+import tarfile
+from pathlib import Path
+
+import pytest
+import torch
+
+import lcl_core
+from lcl_core.config.schedule import Schedule
+from lcl_core.formats import VERSIONS, read_stamped
+from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.state import TrainingState
+
+HERE = Path(__file__).parent
+ARCHIVES = sorted(HERE.glob("*.tar.xz"))
+
+
+def unpack(archive, folder):
+    with tarfile.open(archive) as file:
+        file.extractall(folder, filter="data")
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_what_a_release_stored_still_opens_and_answers_alike(archive, tmp_path, monkeypatch):
+    unpack(archive, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    found = runpy.run_path(HERE / "make_samples.py")["answers"]()
+    for name, expected in json.loads(Path("answers.json").read_text()).items():
+        assert found[name] == pytest.approx(expected, rel=1e-2, abs=1e-3), name
+
+    assert lcl_core.check("prepared").images == 16
+    assert TrainingState(
+        torch.nn.Linear(2, 1), Schedule(), Job(Runtime(), Path("training"), 0)
+    ).losses == [1.5]
+    kappa = read_stamped(Path("run/metrics.json"), "metrics")["kappa"]
+    again = lcl_core.run("run/config.yaml", "run", until="evaluate")
+    assert again.metrics["kappa"] == kappa
+    assert not {"split", "start", "embed"} & {step.stage for step in again.plan if step.runs}
+
+
+def test_every_current_version_has_a_sample(tmp_path):
+    unpack(ARCHIVES[-1], tmp_path)
+    stored = [json.loads(path.read_text()) for path in tmp_path.rglob("*.json")]
+    stored.append(torch.load(tmp_path / "training" / "checkpoint.pt"))
+    versions = {each["format"]: each["format_version"] for each in stored if "format" in each}
+    assert versions == {f"lcl-{name}": version for name, version in VERSIONS.items()}
