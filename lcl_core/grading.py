@@ -87,7 +87,7 @@ class Grader:
             (right - left, bottom - top), Image.Resampling.BICUBIC, (a, b, c, d)
         )
         heat = np.zeros((facts.height, facts.width), np.float32)
-        heat[top:bottom, left:right] = field
+        heat[top:bottom, left:right] = np.asarray(field)
         return heat
 
 

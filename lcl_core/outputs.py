@@ -60,7 +60,7 @@ def starts_like(file: Path, signature: bytes) -> bool:
 
 
 def require_replaceable(file: Path, signature: bytes) -> None:
-    """Passes for a new file, or an earlier result of the same kind, known by a mark near its start."""
+    """Passes for a new file, or for an earlier result, known by a mark near its start."""
     if file.is_dir():
         raise LclError(f"{file}: is a folder. Give a file name for the output.")
     if file.exists():

@@ -55,3 +55,20 @@ def tracked(items: Iterable[Item], title: str, total: int, done: int = 0) -> Ite
         for count, item in enumerate(items, start=done + 1):
             yield item
             report(count, "")
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """For many runs on the same data."""
+    said = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        repeated = record.levelno == logging.WARNING and record.getMessage() in said
+        said.add(record.getMessage())
+        return not repeated
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)

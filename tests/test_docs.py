@@ -1,4 +1,4 @@
-"""Runs the `sh` and `python` blocks of the docs and validates their configs, with small networks."""
+"""Runs the `sh` and `python` blocks of the docs with small networks, and loads their configs."""
 
 import re
 import shlex

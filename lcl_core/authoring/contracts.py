@@ -28,7 +28,7 @@ from lcl_core.training.runtime import Job, Runtime
 
 
 def check_plugin(kind: str, name: str, **options: Any) -> None:
-    """Raises `AssertionError` with the broken rule. `options` add to the plugin's `trial_options`."""
+    """Raises `AssertionError` with the broken rule. `options` add to its `trial_options`."""
     plugin = registry.load(kind, name)
     brief = {"steps": 2, "batch_size": 2} if issubclass(plugin.Options, Schedule) else {}
     instance = plugin(**brief | dict(plugin.trial_options) | options)

@@ -14,7 +14,11 @@ def json_schema() -> dict[str, Any]:
     """Nothing is required, because any key may come from the config that this one extends."""
     choices = {c.__name__: c.kind for c in Choice.__subclasses__() if c.kind != "tissue_models"}
     plugins = {kind: dict(registry.working(kind)) for kind in choices.values()}
-    models = [Config, Sweep, *(p.Options for each in plugins.values() for p in each.values())]
+    models: list[Any] = [
+        Config,
+        Sweep,
+        *(p.Options for each in plugins.values() for p in each.values()),
+    ]
     references, schema = models_json_schema([(model, "validation") for model in models])
     definitions: dict[str, Any] = schema["$defs"]
     for definition in definitions.values():

@@ -115,7 +115,7 @@ class Grading(Options):
     mirror: bool = False
     #: `matched` spreads held-out scores like the grades; `fixed` cuts halfway between grades.
     cuts: Literal["matched", "fixed"] = "matched"
-    #: Blends each score with that of the patient's other eye, by a weight fitted on held-out scores.
+    #: Blends each score with that of the patient's other eye, by a fitted weight.
     fuse_eyes: bool = False
     target_sensitivity: Share = 0.9
 

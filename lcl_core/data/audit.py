@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from lcl_core.data.groups import Groups, members, same
 from lcl_core.data.records import Problem, Split
 from lcl_core.data.store import Item
+from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
 
 _GROUPS_LISTED = 3
 
@@ -15,6 +16,8 @@ def find_repeats(items: Sequence[Item], pictures: Groups) -> Iterator[Problem]:
     for group in _several(items, same([item.facts.digest for item in items])):
         yield _problem("duplicate", "Identical files", group)
     for group in _several(items, pictures):
+        if _only_share_a_lens(group):
+            continue
         if len({item.facts.digest for item in group}) > 1:
             yield _problem("near_duplicate", "One picture in different files", group)
         if len({item.photo.grade for item in group} - {None}) > 1:
@@ -63,6 +66,15 @@ def summarise(problems: Iterable[Problem]) -> list[str]:
 
 def _several(items: Sequence[Item], groups: Groups) -> Iterator[list[Item]]:
     return ([items[i] for i in group] for group in members(groups) if len(group) > 1)
+
+
+def _only_share_a_lens(group: Sequence[Item]) -> bool:
+    """A smear on the lens makes a patient's two eyes somewhat alike, but far less than copies."""
+    first, second, *others = group
+    if others or first.patient != second.patient or {first.eye, second.eye} != {"left", "right"}:
+        return False
+    packed = pack([item.facts.fingerprint for item in group])
+    return bool(distances(*packed) > MOST_DIFFERENT // 2)
 
 
 def _splits(group: Sequence[Item]) -> set[Split]:

@@ -78,9 +78,10 @@ def masked_photo(photo: Photo, masks: Mapping[str, Path]) -> MarkedPhoto:
                     f"{path}: is {mask.shape[1]}x{mask.shape[0]}, which is not the shape of "
                     f"{photo.path} ({facts.width}x{facts.height})."
                 )
-            scale = np.array([across, down] * 2)
+            scale = [across, down] * 2
             marks += [
-                Mark(lesion, (box * scale).tolist(), shape) for box, shape in components(mask)
+                Mark(lesion, np.multiply(box, scale).tolist(), shape)
+                for box, shape in components(mask)
             ]
         return marks
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -35,7 +36,8 @@ def name_photographs(given: Photographs) -> list[Named]:
         isinstance(given, np.ndarray) and given.ndim < 4
     )
     named = []
-    for place, each in enumerate([given] if single else given):  # type: ignore[arg-type]
+    several: Any = [given] if single else given
+    for place, each in enumerate(several):
         if isinstance(each, np.ndarray | Image.Image):
             named.append(Named(f"#{place}", each))
         elif (path := Path(each)).is_dir():

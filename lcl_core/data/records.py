@@ -71,6 +71,9 @@ class Boxes:
     def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Boxes":
         return Boxes(self.xyxy[which], self.labels[which], self.scores[which])
 
+    def have_area(self) -> NDArray[np.bool_]:
+        return np.asarray((self.xyxy[:, 2:] > self.xyxy[:, :2]).all(axis=1))
+
     def moved(self, xyxy: NDArray[np.float32]) -> "Boxes":
         return Boxes(xyxy, self.labels, self.scores)
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,9 @@ class Item:
     @property
     def eye(self) -> str | None:
         return self.photo.eye
+
+    def changed(self, **about_photo: Any) -> "Item":
+        return replace(self, photo=replace(self.photo, **about_photo))
 
     def pixels(self, top: int = 0, bottom: int | None = None) -> NDArray[np.uint8]:
         assert self.store is not None
@@ -186,4 +189,5 @@ def _to_json(outcome: Picture | BadPhoto) -> dict[str, Any]:
 def _from_json(line: dict[str, Any]) -> Facts | BadPhoto:
     if "status" in line:
         return BadPhoto(line["status"], line["reason"])
-    return Facts(**line | {"crop": Crop(**{key: tuple(box) for key, box in line["crop"].items()})})
+    crop = Crop(**{key: tuple(box) for key, box in line.pop("crop").items()})
+    return Facts(**line, crop=crop)

@@ -10,7 +10,7 @@ from lcl_core.imaging.field_of_view import FieldOfView
 
 BITS = 1024
 #: Copies differ in fewer bits than this; docs/data.md has the measured margin.
-MOST_DIFFERENT = 276
+MOST_DIFFERENT = 256
 #: The coarsest bits are the steadiest. Comparing them first rules out nearly every pair.
 _COARSE_BITS, _MOST_DIFFERENT_COARSE = 256, 76
 

@@ -99,4 +99,4 @@ def on_lesion(truth: Sequence[Boxes], found: Sequence[Boxes]) -> list[dict[str, 
 
 def _touches(boxes: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.bool_]:
     overlap = (boxes[:, None, :2] < others[:, 2:]) & (boxes[:, None, 2:] > others[:, :2])
-    return np.asarray(overlap.all(axis=2).any(axis=1))
+    return np.asarray(np.any(overlap.all(axis=2), axis=1))

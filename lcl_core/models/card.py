@@ -8,10 +8,10 @@ from lcl_core.models.folder import ModelFolder
 CARD = "README.md"
 
 _PURPOSES = {
-    "tissue": "Classifies patches of retina: `lcl tissue map FOLDER PHOTOGRAPHS --out maps`.",
-    "detector": "Finds lesions in fundus photographs: `lcl detect FOLDER PHOTOGRAPHS --out boxes.json`.",
-    "encoder": "Turns fundus photographs into features: `lcl embed FOLDER PHOTOGRAPHS --out features.npz`.",
-    "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOGRAPHS --out grades.csv`.",
+    "tissue": "Classifies patches of retina: `lcl tissue map FOLDER PHOTOS --out maps`.",
+    "detector": "Finds lesions: `lcl detect FOLDER PHOTOS --out boxes.json`.",
+    "encoder": "Turns photographs into features: `lcl embed FOLDER PHOTOS --out features.npz`.",
+    "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOS --out grades.csv`.",
 }
 _GRADER_FIGURES = ("kappa", "kappa_interval", "n", "accuracy", "referable", "screening")
 

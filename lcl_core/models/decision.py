@@ -98,7 +98,7 @@ def _other_eye(scores: NDArray[np.floating], eyes: Sequence[Eye]) -> NDArray[np.
 
 
 def _screening(
-    scores: NDArray[np.float64], referable: NDArray[np.bool_], target: float
+    scores: NDArray[np.floating], referable: NDArray[np.bool_], target: float
 ) -> Screening | None:
     from sklearn.linear_model import LogisticRegression
 

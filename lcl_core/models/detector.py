@@ -63,5 +63,5 @@ class LesionDetector:
         found, facts = self._plugin.detect(picture), picture.facts
         limits = np.array([facts.width, facts.height] * 2, np.float32)
         found = found.moved(facts.crop.to_original(found.xyxy).clip(0, limits))
-        found = found[(found.xyxy[:, 2:] > found.xyxy[:, :2]).all(axis=1)]
+        found = found[found.have_area()]
         return found[np.argsort(-found.scores, kind="stable")]

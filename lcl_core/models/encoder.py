@@ -100,7 +100,7 @@ class Embedder(nn.Module):
         return features
 
     def pool(self, maps: Tensor) -> Tensor:
-        pools = {"mean": torch.mean, "max": torch.amax}
+        pools: dict[str, Any] = {"mean": torch.mean, "max": torch.amax}
         maps = maps.float()
         return torch.cat([pools[name](maps, (2, 3)) for name in self.pooling.split("-")], dim=1)
 

@@ -105,7 +105,8 @@ class StageCache:
         """What differs from the nearest earlier result of this stage."""
         earlier = self._records(name)
         changes = [list(_changes(read_stamped(p, "stage")["recipe"], recipe)) for p in earlier]
-        return f"changed: {', '.join(min(changes, key=len))}" if changes else "first run"
+        fewest = min(changes, key=len, default=None)
+        return "first run" if fewest is None else f"changed: {', '.join(fewest)}"
 
 
 def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:

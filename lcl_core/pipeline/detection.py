@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lcl_core import registry
+from lcl_core.config.schema import Config
 from lcl_core.data.groups import Seen
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import plain
@@ -122,3 +123,15 @@ def score_detector(
     recipe = {"detections": detections.key, "marks": truth.contents(items)}
     artifact = context.cache.stage("score-detector", recipe, build)
     return (read_json(artifact.folder / "figures.json"), detections) if artifact.exists else None
+
+
+def detector_plugin(config: Config) -> Detector | None:
+    """None for another program's checkpoint, whose plugin is not known until it is read."""
+    if (path := config.reuse.detector) is None:
+        assert config.detector is not None
+        plugin: Detector = config.detector.create()
+        return plugin
+    if path.is_file():
+        return None
+    folder = open_model(path, "detector")
+    return registry.create(Detector, folder["plugin"], folder["options"])

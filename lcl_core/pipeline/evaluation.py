@@ -75,7 +75,7 @@ class Predictions:
 
 
 def choose_labels(context: Context) -> list[Item]:
-    """The photographs whose grades may be read. Refuses a run that could not be fitted or scored."""
+    """The photographs whose grades may be read. Refuses a run that cannot be scored."""
     data, cohort = context.config.data, context.cohort
     seed = derive(data.seed, "labels", data.label_draw)
     shared = cohort.graded("train") if data.full_validation else cohort.graded("train", "val")

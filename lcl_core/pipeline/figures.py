@@ -31,7 +31,7 @@ def results_on_test(outcome: Outcome) -> Tested | None:
     if outcome.evaluation is None:
         return None
     context = outcome.context
-    baseline = outcome.baseline and predict(context, outcome.baseline)
+    baseline = predict(context, outcome.baseline) if outcome.baseline else None
     return Tested(context.cohort.graded("test"), predict(context, outcome.evaluation), baseline)
 
 

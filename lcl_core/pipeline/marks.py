@@ -6,14 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from lcl_core.data.records import Boxes, MarkedPhoto, MarkSet, Problem
+from lcl_core.config.schema import Config
+from lcl_core.data.records import Boxes, Dataset, MarkedPhoto, MarkSet, Problem
 from lcl_core.data.scale import plain
 from lcl_core.data.store import Item, contents, signature
 from lcl_core.errors import LclError
 from lcl_core.files import digest, read_json, write_json
+from lcl_core.interfaces.detectors import Detector
 from lcl_core.parallel import ahead
 from lcl_core.pipeline.cache import StageCache
-from lcl_core.pipeline.cohort import NotPrepared
+from lcl_core.pipeline.inputs import Inputs, PhotoSet
+from lcl_core.pipeline.preparation import NotPrepared, prepare_items
 from lcl_core.progress import tracked
 
 _Row = tuple[str, float, float, float, float]
@@ -41,7 +44,7 @@ class Truth:
         return digest([contents(items), self.classes, marks])
 
 
-def read_truth(
+def _read_truth(
     marks: MarkSet, items: Sequence[Item], ignore: Sequence[str], cache: StageCache
 ) -> Truth:
     by_path = {each.photo.path: each for each in marks.photos}
@@ -71,7 +74,7 @@ def read_truth(
         own = Boxes.certain(
             (labels[n.casefold()], box) for n, *box in rows if n.casefold() in labels
         )
-        has_area = (own.xyxy[:, 2:] > own.xyxy[:, :2]).all(axis=1)
+        has_area = own.have_area()
         boxes[item.photo.path] = own[has_area]
         empty += [str(item.photo.path)] * (not has_area.all())
     note = "Boxes with no area are left out"
@@ -81,7 +84,7 @@ def read_truth(
 def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
     """Clipped to the photograph, and a box that is given twice counts once."""
     limits = np.array([item.facts.width, item.facts.height] * 2)
-    rows = []
+    rows: list[_Row] = []
     for mark in (each for each in marked.read(item.facts) if each.certain):
         box = np.array(mark.box, float)
         if (box[2:] < box[:2]).any() or (box[:2] > limits[:2]).any() or (box[2:] < 0).any():
@@ -89,5 +92,19 @@ def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
                 f"{marked.files[0]}: the box {box.tolist()} is inside out, or outside "
                 f"{item.photo.path.name} ({limits[0]}x{limits[1]})."
             )
-        rows.append((mark.lesion, *box.clip(0, limits).tolist()))
+        left, top, right, bottom = box.clip(0, limits).tolist()
+        rows.append((mark.lesion, left, top, right, bottom))
     return list(dict.fromkeys(rows))
+
+
+def prepare_marks(
+    config: Config, inputs: Inputs, plugin: Detector | None, stages: StageCache
+) -> tuple[list[Item], list[Problem], Truth | None]:
+    if inputs.marks is None:
+        return [], [], None
+    cohort, marks = inputs.marks
+    preprocessing = plugin.preprocessing if plugin else config.preprocessing
+    photos = PhotoSet(cohort, Dataset([each.photo for each in marks.photos], marks.problems), None)
+    items, problems = prepare_items(photos, preprocessing, stages)
+    truth = _read_truth(marks, items, config.lesions.ignore, stages)
+    return items, problems + truth.problems, truth

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from lcl_core.config.schema import Mining
-from lcl_core.data.records import Boxes
+from lcl_core.data.groups import Seen
+from lcl_core.data.records import Boxes, Dataset
 from lcl_core.data.store import Item
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.metrics.detection import THRESHOLDS
+from lcl_core.pipeline.context import Context
+from lcl_core.pipeline.inputs import PhotoSet
+from lcl_core.pipeline.preparation import prepare_items
 
 
 def mine(
@@ -41,3 +45,19 @@ def mine(
         )
     ]
     return pool, table
+
+
+def pool_items(context: Context, with_marked: bool) -> list[Item]:
+    """In order of contents, so that pretraining does not depend on names or on the splits' draw."""
+    items = context.cohort.split("train", "val")
+    if context.config.data.folds and context.config.data.pretrain_on_folds:
+        items += context.cohort.split("test")
+    if with_marked:
+        new = ~Seen.of(items).covers_pictures(context.cohort.marked)
+        photos = [
+            item.photo for item, is_new in zip(context.cohort.marked, new, strict=True) if is_new
+        ]
+        if photos:
+            extra = PhotoSet(context.cohort.marked[0].cohort, Dataset(photos), None)
+            items += prepare_items(extra, context.config.preprocessing, context.cache)[0]
+    return sorted(items, key=lambda item: item.facts.digest)

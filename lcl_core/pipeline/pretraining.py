@@ -11,8 +11,9 @@ from lcl_core.errors import LclError
 from lcl_core.files import file_digest
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Encoder
-from lcl_core.models.folder import save_model
+from lcl_core.models.folder import open_model, save_model
 from lcl_core.pipeline.context import Context, ModelRef, provenance
+from lcl_core.progress import log
 from lcl_core.training.contrastive import Contrastive, chunk_size
 from lcl_core.training.loop import train
 
@@ -107,3 +108,27 @@ def save_encoder(
         "made": made,
     }
     save_model(folder, "encoder", description, encoder.weights(), seen)
+
+
+def reused_encoder(context: Context) -> ModelRef | None:
+    path = context.config.reuse.encoder
+    if path is None:
+        return None
+    if path.is_dir():
+        return ModelRef.reused(open_model(path, "encoder", "grader"))
+    return start_encoder(context, context.config.encoder.model_copy(update={"weights": path}))
+
+
+def baseline_encoder(context: Context) -> ModelRef | None:
+    """The encoder before pretraining: for a reused one, the start that it records."""
+    path = context.config.reuse.encoder
+    if path is None or path.is_file():
+        return start_encoder(context, context.config.encoder)
+    recorded = open_model(path, "encoder", "grader").description.get("start")
+    if not recorded or recorded["weights"]:
+        log.warning(
+            "%s does not record a start that can be fetched, so there is no baseline.", path
+        )
+        return None
+    seed = recorded.pop("seed", None)
+    return start_encoder(context, EncoderStart.parse(recorded, str(path)), seed)

@@ -15,10 +15,10 @@ from lcl_core.formats import read_stamped
 from lcl_core.models.encoder import check_architecture
 from lcl_core.outputs import claimed, require_ours, require_outside
 from lcl_core.pipeline.cache import StageCache, Step
-from lcl_core.pipeline.cohort import NotPrepared
 from lcl_core.pipeline.evaluation import assemble_grader
 from lcl_core.pipeline.figures import results_on_test, run_metrics
 from lcl_core.pipeline.inputs import input_paths, read_inputs
+from lcl_core.pipeline.preparation import NotPrepared
 from lcl_core.pipeline.publishing import REPORT, publish
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
 from lcl_core.progress import log
@@ -92,7 +92,7 @@ def workspace(
 def execute(
     config: Config, out: Path, home: Path, runtime: Runtime, until: str, dry_run: bool
 ) -> RunResult:
-    """Stages are kept under `home`, which a sweep's runs share. Only a lone run copies its models."""
+    """Stages are kept under `home`, which a sweep's runs share. They publish no models."""
     detects = needs_detector(config, until)
     inputs = read_inputs(config, reaches(until, "evaluate"), detects)
     check_architecture(config.encoder.architecture)

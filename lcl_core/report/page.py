@@ -55,7 +55,7 @@ class Outline:
 
 
 def outlines(boxes: Boxes, picture: Picture) -> list[Outline]:
-    """`boxes` are in original pixels. They are drawn a little larger, so as not to hide a lesion."""
+    """`boxes` are in original pixels. They are drawn a little larger, to leave lesions in view."""
     xyxy = picture.facts.crop.to_prepared(boxes.xyxy) * 1000 / len(picture.pixels) + (-3, -3, 3, 3)
     return [
         Outline(

@@ -85,7 +85,7 @@ def embedding_map(
     axes = _axes("First principal component", "Second principal component")
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.95, len(names)))
     dots = [
-        axes.scatter(*points[grades == g].T, s=12, color=c)
+        axes.scatter(points[grades == g, 0], points[grades == g, 1], s=12, color=c)
         for g, c in zip(names, colours, strict=True)
     ]
     axes.set(xticks=[], yticks=[])

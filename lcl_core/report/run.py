@@ -18,7 +18,7 @@ from lcl_core.report.page import render
 
 def write_run_report(path: Path, outcome: Outcome, tested: Tested, metrics: dict[str, Any]) -> None:
     context = outcome.context
-    config, cohort = context.config, context.cohort
+    config, cohort, runtime = context.config, context.cohort, context.runtime
     choices: list[Choice | None] = [config.detector if outcome.detector else None, config.evaluator]
     if config.pretrain:
         choices += [config.pretrain.sampler, *config.pretrain.augmentations, config.pretrain.loss]
@@ -31,7 +31,7 @@ def write_run_report(path: Path, outcome: Outcome, tested: Tested, metrics: dict
         "problems": summarise(outcome.problems),
         "config": yaml.safe_dump(config.dump(), sort_keys=False, default_flow_style=None),
         "seed": config.seed,
-        "hardware": f"{context.runtime.world} x {context.runtime.device.type}, {context.runtime.precision}",
+        "hardware": f"{runtime.world} x {runtime.device.type}, {runtime.precision}",
         "versions": versions(),
         "plugins": {f"{c.kind}/{c.name}": registry.revision(c.kind, c.name) for c in choices if c},
     }

@@ -17,7 +17,7 @@ from lcl_core.metrics.grading import interval
 from lcl_core.pipeline.publishing import PREDICTIONS
 from lcl_core.pipeline.running import RunResult, execute, overrides, workspace
 from lcl_core.pipeline.stages import STAGES, check_stage
-from lcl_core.progress import log
+from lcl_core.progress import log, warning_once
 from lcl_core.sweeps.grid import FOLD_AXIS, Arm, Sweep, load_sweep
 from lcl_core.sweeps.statistics import Answers, Estimate, estimate
 from lcl_core.sweeps.tables import Cell, flat_rows, tables
@@ -45,7 +45,7 @@ def sweep(
     section, arms = load_sweep(str(config), overrides(settings, shorthands))
     until = min(check_stage(until), check_stage(section.until), key=STAGES.index)
     out, runtime, results = Path(out), Runtime(arms[0].config.hardware, distributed=True), []
-    with workspace(out, "sweep", [arm.config for arm in arms], runtime, dry_run):
+    with workspace(out, "sweep", [arm.config for arm in arms], runtime, dry_run), warning_once():
         for number, arm in enumerate(arms, start=1):
             log.info("Run %d of %d: %s", number, len(arms), ", ".join(arm.cell + arm.repeat))
             folder = out / "runs" / f"{number:04}"

@@ -45,8 +45,10 @@ class Table:
             return " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in cells) + " \\\\\n"
 
         return (
-            f"% {' '.join(self.title.split())}\n\\begin{{tabular}}{{{'l' * len(self.header)}}}\n\\hline\n"
-            f"{line(self.header)}\\hline\n{''.join(map(line, self.rows))}\\hline\n\\end{{tabular}}\n"
+            f"% {' '.join(self.title.split())}\n"
+            f"\\begin{{tabular}}{{{'l' * len(self.header)}}}\n\\hline\n"
+            f"{line(self.header)}\\hline\n"
+            f"{''.join(map(line, self.rows))}\\hline\n\\end{{tabular}}\n"
         )
 
 
@@ -95,7 +97,8 @@ def flat_rows(sweep: Sweep, cells: Sequence[Cell]) -> list[dict[str, Any]]:
     """One row for each cell, for the CSV file."""
     rows = []
     for cell in cells:
-        row = dict(zip(sweep.grid, cell.key, strict=True)) | {"runs": cell.runs} | cell.counts
+        row: dict[str, Any] = dict(zip(sweep.grid, cell.key, strict=True))
+        row |= {"runs": cell.runs} | cell.counts
         figures = {"kappa": cell.figures} | {f"minus {a}": d for a, d in cell.differences.items()}
         for name, each in figures.items():
             if each:

@@ -69,8 +69,8 @@ def fit_patches(
     counts = patches.counts
     if len(counts) < 2 or min(counts.values()) < LEAST_PER_CLASS:
         raise LclError(
-            f"A tissue model needs two or more classes with {LEAST_PER_CLASS} training patches each, "
-            f"and there are {counts or 'none'}. Add patches, or leave a class out (ignore)."
+            f"A tissue model needs two or more classes with {LEAST_PER_CLASS} training patches "
+            f"each, and there are {counts or 'none'}. Add patches, or ignore a class."
         )
     labels, photographs = (
         np.unique(e, return_inverse=True)[1] for e in (patches.classes, patches.photographs)

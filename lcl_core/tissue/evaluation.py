@@ -117,7 +117,7 @@ def cross_validated(
     positive: NDArray[np.bool_],
     photographs: NDArray[np.str_],
 ) -> NDArray[np.float64] | None:
-    """Each patch's score from a fold that never saw its photograph; None if one class has only one."""
+    """Each patch's score from a fold that never saw its photograph; None if there are too few."""
     group = np.unique(photographs, return_inverse=True)[1]
     # Dealt out in order of their share of positives, so a rare class reaches several folds.
     share = np.bincount(group, positive) / np.bincount(group)

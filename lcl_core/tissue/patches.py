@@ -27,15 +27,13 @@ class PatchSet:
         return dict(zip(names.tolist(), counts.tolist(), strict=True))
 
     def __add__(self, other: "PatchSet") -> "PatchSet":
-        arrays = [
-            np.concatenate(pair) for pair in zip(self._arrays(), other._arrays(), strict=True)
-        ]
         return PatchSet(
-            *arrays, self.seen | other.seen, tuple(dict.fromkeys(self.notes + other.notes))
-        )  # type: ignore[call-arg]
-
-    def _arrays(self) -> tuple[NDArray[np.generic], ...]:
-        return self.pixels, self.classes, self.photographs
+            np.concatenate([self.pixels, other.pixels]),
+            np.concatenate([self.classes, other.classes]),
+            np.concatenate([self.photographs, other.photographs]),
+            self.seen | other.seen,
+            tuple(dict.fromkeys(self.notes + other.notes)),
+        )
 
 
 def take_turns(
@@ -44,7 +42,7 @@ def take_turns(
     side: int,
     rng: np.random.Generator,
 ) -> PatchSet:
-    """Up to `per_class` patches of each class: every photograph's first, then its second, and so on."""
+    """Up to `per_class` patches of each class: every photograph's first, then its second..."""
     kept: dict[str, list[tuple[float, str, Patches]]] = {}
     for photograph, by_class in offers:
         for name, patches in by_class.items():

@@ -155,7 +155,8 @@ def _from_folders(
     if len(set(keys)) < _FEWEST_PHOTOGRAPHS:
         keys = [each[:16].hex() for each in hashes]
         notes.append(
-            "The files' names do not say which photograph a patch is from (PHOTO_N.png), so patches of one photograph may lie on both sides of a split."
+            "The files' names do not say which photograph a patch is from (PHOTO_N.png), "
+            "so patches of one photograph may lie on both sides of a split."
         )
     fingerprints = np.frombuffer(b"".join(hashes), np.uint8).reshape(len(files), -1)
     groups = np.unique(keys, return_inverse=True)[1]

@@ -60,7 +60,7 @@ class Runtime:
         """Moves a network to the device, and readies it to run fastest there."""
         eager_fp32 = self.precision == "fp32" and not self.hardware.compile
         use_winograd(network, self.device.type == "cpu" and eager_fp32)
-        return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload, no-any-return]
+        return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload]
 
     def upload(self, array: NDArray[Any]) -> Tensor:
         """To the device, without waiting for it."""
@@ -107,8 +107,8 @@ class Job:
 def _device_kind(wanted: str) -> str:
     if wanted == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
-    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
-    if wanted in available and not available[wanted]():
+    backend = torch.cuda if wanted == "cuda" else torch.backends.mps
+    if wanted != "cpu" and not backend.is_available():
         raise LclError(f"The device '{wanted}' is not available here. Choose auto or cpu.")
     return wanted
 

@@ -28,7 +28,8 @@ class Crop(GeometricAugmentation):
     def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
         factor = rng.uniform(*self.options.factor, count)
         side = np.sqrt(factor) if self.options.measure == "area" else factor
-        stretch = np.exp(rng.uniform(*np.log(self.options.ratio), count) / 2)
+        low, high = np.log(self.options.ratio)
+        stretch = np.exp(rng.uniform(low, high, count) / 2)
         sides = np.stack([side * stretch, side / stretch], axis=1)
         sides = sides.clip(max=np.maximum(side, 1)[:, None])
         place, shift = rng.uniform(-1, 1, (2, count, 2))

@@ -23,6 +23,7 @@ _COLUMNS = {
     "height": [["h", "box_height"], ["height"]],
     "split": VOCABULARY["split"],
 }
+_REQUIRED = ("image", "left", "top")
 
 
 class BoxCsv(DatasetReader):
@@ -34,14 +35,18 @@ class BoxCsv(DatasetReader):
         files, root = mark_files(source, *TABLE_SUFFIXES)
         annotations: list[Annotation] = []
         for file in files:
-            try:
-                rows = read_table(file, _COLUMNS, ["image", "left", "top"])
-            except NoHeader:
-                if file == source.path:
-                    raise
-            else:
-                annotations += _annotations(rows, file, root)
+            rows = read_table(file, _COLUMNS, _REQUIRED) if file == source.path else box_rows(file)
+            annotations += _annotations(rows or [], file, root)
         return join(annotations, source.images or root) if annotations else None
+
+
+def box_rows(file: Path) -> list[Row] | None:
+    """None for a table of something else."""
+    try:
+        rows = read_table(file, _COLUMNS, _REQUIRED)
+    except NoHeader:
+        return None
+    return rows if rows and {"right", "width"} & rows[0].cells.keys() else None
 
 
 def _annotations(rows: list[Row], file: Path, root: Path) -> Iterator[Annotation]:

@@ -37,7 +37,7 @@ class Diaretdb1(DatasetReader):
 
     def read(self, source: Source) -> Dataset | None:
         marks = self.read_marks(source)
-        return marks and Dataset([each.photo for each in marks.photos], marks.problems)
+        return Dataset([each.photo for each in marks.photos], marks.problems) if marks else None
 
     def read_marks(self, source: Source) -> MarkSet | None:
         root = child(source.path, "ddb1_v02_01") or source.path

@@ -22,6 +22,8 @@ from lcl_core.grades import SIGNATURE as GRADES_SIGNATURE
 from lcl_core.interfaces.datasets import DatasetReader, Source
 from lcl_core.outputs import starts_like
 
+from .box_csv import box_rows
+
 
 class Folder(DatasetReader):
     """A folder with a label file (CSV, TSV, xlsx), a folder for each grade, or no labels."""
@@ -48,10 +50,9 @@ def _label_files(source: Source) -> tuple[dict[Path, list[Label]], list[Problem]
         return {source.labels: read_labels(source.labels, source.scale, source.columns)}, []
     tables, problems = {}, []
     for file in find_files(source.path, (*TABLE_SUFFIXES, ".xls")):
-        if "submission" in file.name.lower() or starts_like(file, GRADES_SIGNATURE):
-            problems.append(
-                Problem("not_labels", "Predictions are not read as labels", [str(file)])
-            )
+        predicted = "submission" in file.name.lower() or starts_like(file, GRADES_SIGNATURE)
+        if predicted or box_rows(file) is not None:
+            problems.append(Problem("not_labels", "Predictions or boxes, not labels", [str(file)]))
             continue
         try:
             tables[file] = read_labels(file, source.scale, source.columns)

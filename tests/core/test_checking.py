@@ -1,9 +1,12 @@
 import shutil
+from dataclasses import replace
 
 from PIL import Image
-from support import fundus, save_photos, write
+from support import fake_item, fundus, save_photos, write
 
 import lcl_core
+from lcl_core.data.audit import find_repeats
+from lcl_core.data.groups import picture_groups
 
 
 def test_the_audit_names_each_kind_of_problem(tmp_path):
@@ -44,3 +47,17 @@ def test_the_audit_names_each_kind_of_problem(tmp_path):
 def test_two_eyes_are_one_patient_and_no_duplicate(drawn):
     audit = lcl_core.check(drawn / "graded")
     assert (audit.images, audit.patients, audit.problems) == (60, 30, [])
+
+
+def test_a_smeared_lens_does_not_make_two_eyes_duplicates_but_a_copy_does():
+    left = fake_item(1, patient="a").changed(eye="left")
+    bits = int(left.facts.fingerprint, 16)
+
+    def kinds(different_bits):
+        facts = replace(
+            left.facts, digest="other", fingerprint=f"{bits ^ (2**different_bits - 1):0256x}"
+        )
+        items = [left, replace(left.changed(eye="right"), facts=facts)]
+        return [problem.kind for problem in find_repeats(items, picture_groups(items))]
+
+    assert (kinds(240), kinds(20)) == ([], ["near_duplicate"])

@@ -6,6 +6,7 @@ from lcl_core.data.sources import read_dataset
 from lcl_core.interfaces.datasets import Source
 
 GRADING = "B. Disease Grading"
+TRUTHS = f"{GRADING}/2. Groundtruths"
 DEEP = "regular-fundus-training"
 
 #: The reader, its text files, and each photograph's grade, split and patient.
@@ -13,8 +14,12 @@ LAYOUTS = {
     "idrid": (
         "idrid",
         {
-            f"{GRADING}/2. Groundtruths/a. IDRiD_Disease Grading_Training Labels.csv": "Image name,Retinopathy grade,Risk of macular edema ,,,\nIDRiD_001,3,2,,,",
-            f"{GRADING}/2. Groundtruths/b. IDRiD_Disease Grading_Testing Labels.csv": "Image name,Retinopathy grade\nIDRiD_001,4",
+            f"{TRUTHS}/a. IDRiD_Disease Grading_Training Labels.csv": (
+                "Image name,Retinopathy grade,Risk of macular edema ,,,\nIDRiD_001,3,2,,,"
+            ),
+            f"{TRUTHS}/b. IDRiD_Disease Grading_Testing Labels.csv": (
+                "Image name,Retinopathy grade\nIDRiD_001,4"
+            ),
         },
         {
             f"{GRADING}/1. Original Images/a. Training Set/IDRiD_001.jpg": (3, "train", None),
@@ -52,7 +57,8 @@ LAYOUTS = {
     "messidor2": (
         "messidor2",
         {
-            "messidor_data.csv": "image_id,adjudicated_dr_grade,adjudicated_dme,adjudicated_gradable\nIM1.jpg,2,0,1\nb.png,,,0",
+            "messidor_data.csv": "image_id,adjudicated_dr_grade,adjudicated_dme,"
+            "adjudicated_gradable\nIM1.jpg,2,0,1\nb.png,,,0",
             "messidor-2.csv": "left;right\nIM1.JPG;b.png",
         },
         {"IMAGES/IM1.JPG": (2, None, "IM1.JPG"), "IMAGES/b.png": (None, None, "IM1.JPG")},
@@ -60,7 +66,9 @@ LAYOUTS = {
     "deepdrid": (
         "deepdrid",
         {
-            f"{DEEP}/{DEEP}.csv": "patient_id,image_id,image_path,left_eye_DR_Level,right_eye_DR_Level,patient_DR_Level\n1,1_l1,\\x\\1\\1_l1.jpg,0,,2\n1,1_r1,\\x\\1\\1_r1.jpg,,2,2"
+            f"{DEEP}/{DEEP}.csv": "patient_id,image_id,image_path,left_eye_DR_Level,"
+            "right_eye_DR_Level,patient_DR_Level\n"
+            "1,1_l1,\\x\\1\\1_l1.jpg,0,,2\n1,1_r1,\\x\\1\\1_r1.jpg,,2,2"
         },
         {
             f"{DEEP}/Images/1/1_l1.jpg": (0, "train", "1"),
@@ -99,6 +107,7 @@ LAYOUTS = {
         "folder",
         {
             "notes.csv": "a,b\n1,2",
+            "boxes.csv": "image,class,xmin,ymin,xmax,ymax\nb.jpg,1,0,0,5,5",
             "out.csv": "image,grade,score,status,grade_name\nb.jpg,1,1,ok,mild",
         },
         {"2024/a.jpg": (None, None, None), "b.jpg": (None, None, None)},

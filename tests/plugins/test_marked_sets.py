@@ -101,7 +101,8 @@ def test_ddr_by_masks_and_by_boxes(tmp_path):
 def test_diaretdb1_keeps_what_two_experts_marked(tmp_path):
     def marking(kind, shape, inside):
         centroid = "<centroid><coords2d>100,100</coords2d></centroid>"
-        return f"<marking><{shape}region>{centroid}{inside}</{shape}region><markingtype>{kind}</markingtype></marking>"
+        region = f"<{shape}region>{centroid}{inside}</{shape}region>"
+        return f"<marking>{region}<markingtype>{kind}</markingtype></marking>"
 
     both = marking(
         "Haemorrhages",

@@ -77,7 +77,8 @@ def test_parsing_a_config_gives_what_running_it_gives(name):
 
 def test_a_users_own_config_trains(tmp_path):
     text = '_base_ = "mmdet::retinanet/retinanet_r18_fpn_1x_coco.py"\nwide = 2 * 16\n'
-    text += "model = dict(neck=dict(out_channels=wide), bbox_head=dict(in_channels=wide, feat_channels=wide))"
+    text += "model = dict(neck=dict(out_channels=wide), "
+    text += "bbox_head=dict(in_channels=wide, feat_channels=wide))"
     check_plugin("detectors", "mmdet", model=str(write(tmp_path / "own.py", text)))
 
 

@@ -1,4 +1,4 @@
-"""Runs MMDetection on `mmcv-lite`, which has no compiled operators. A compiled mmcv is preferred."""
+"""Runs MMDetection on `mmcv-lite`, which has no compiled operators, or on a compiled mmcv."""
 
 import sys
 import warnings

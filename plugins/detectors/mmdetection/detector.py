@@ -107,7 +107,7 @@ class MmdetDetector(Detector):
         # The bars that pad the field of view to a square hold nothing.
         left, top, right, bottom = (int(edge) for edge in picture.facts.crop.target)
         found = self._network.predict(self._adjust(picture.pixels)[top:bottom, left:right])
-        return found.moved(found.xyxy + np.float32([left, top] * 2))
+        return found.moved(found.xyxy + np.array([left, top] * 2, np.float32))
 
     @classmethod
     def adopt(cls, checkpoint: Path) -> tuple[dict[str, Any], DetectorState] | None:

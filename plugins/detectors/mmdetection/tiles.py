@@ -67,7 +67,9 @@ class Tiler:
         box = (left, top, min(size, left + window), min(size, top + window))
         pixels = self._image(item).resize((self._side,) * 2, Image.Resampling.BICUBIC, box=box)
         boxes = self._examples[item].boxes
-        moved = (boxes.xyxy - np.float32([left, top] * 2)) * np.float32(self._side / window)
+        moved = (boxes.xyxy - np.array([left, top] * 2, np.float32)) * np.float32(
+            self._side / window
+        )
         clipped = moved.clip(0, self._side)
         shown = _areas(clipped) > _LEAST_SHOWN * np.minimum(_areas(moved), self._side**2 / 16)
         return turned(Tile(np.asarray(pixels), boxes.moved(clipped)[shown]), int(rng.integers(8)))

@@ -1,6 +1,6 @@
 """Gibbs sampling for one class.
 
-Channel j of patch i, with q pixels:  y_ij = theta @ xi_j @ eta_ij + noise,  noise ~ N(0, variances).
+Channel j of patch i, with q pixels: y_ij = theta @ xi_j @ eta_ij + noise, noise ~ N(0, variances).
 Over the channels, each factor of eta_i is N(mean, K + I), with psi integrated out; `mean` and each
 entry of xi (the paper's zeta) are N(0, K). Theta has the multiplicative gamma shrinkage prior.
 """

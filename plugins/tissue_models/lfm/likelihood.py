@@ -44,7 +44,7 @@ class Posterior:
         """The mean and the (q, q) covariance of a new patch, over all draws."""
         loadings = (self.theta @ self.xi[:, channel]).astype(float)
         means = np.einsum("dqk,dk->dq", loadings, self.mean[:, channel])
-        spread = np.vstack([np.sqrt(2) * np.vstack(loadings.mT), means - means.mean(axis=0)])
+        spread = np.vstack([np.sqrt(2) * np.concatenate(loadings.mT), means - means.mean(axis=0)])
         noise = np.diag(self.variances.mean(axis=0) + floor)
         return means.mean(axis=0), spread.T @ spread / len(means) + noise
 

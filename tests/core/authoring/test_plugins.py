@@ -1,8 +1,9 @@
 import os
+import shutil
 import sys
 
 import pytest
-from support import LCL, ROOT, TINY, as_options, finished, write
+from support import ROOT, TINY, as_options, finished, write
 
 from lcl_core import LclError, registry
 from lcl_core.authoring.catalogue import catalogue
@@ -67,8 +68,6 @@ def test_an_edited_plugin_has_another_revision_and_a_wrong_one_fails_its_check(i
 def test_new_packages_and_the_example_install_pass_their_tests_and_are_chosen_by_config(
     drawn, tmp_path
 ):
-    import shutil
-
     names = {kind: f"my-{kind.replace('_', '-')}" for kind in registry.KINDS}
     packages = [scaffold(kind, name, tmp_path / name) for kind, name in names.items()]
     packages.append(shutil.copytree(ROOT / "plugins" / "example", tmp_path / "example"))
@@ -90,7 +89,6 @@ def test_new_packages_and_the_example_install_pass_their_tests_and_are_chosen_by
             [sys.executable, "-m", "pytest", *(p / "tests" for p in packages)], **there
         ).stdout
     )
-    assert finished([*LCL, "plugins", "check", *names.values()], **there).stdout.count(": ok") == 7
 
     data = shutil.copytree(drawn / "graded", tmp_path / "data")
     (data / "labels.csv").rename(data / "my-datasets.csv")
@@ -103,29 +101,15 @@ def test_new_packages_and_the_example_install_pass_their_tests_and_are_chosen_by
         f"pretrain.augmentations.{names['augmentations']}": True,
         "evaluator": names["evaluators"],
     }
-    run = [
-        *LCL,
-        "run",
-        "demo",
-        "--data",
-        data,
-        "--lesions",
-        drawn / "marked",
-        "--out",
-        "run",
-        *as_options(base | chosen),
+    run = ["run", "demo", "--data=data", f"--lesions={drawn / 'marked'}", "--out=run"]
+    tissue = [f"--set=model={names['tissue_models']}", "--set=patches={size: 192, patch_size: 11}"]
+    commands = [
+        ["plugins", "check", *names.values()],
+        [*run, *as_options(base | chosen), "--until=mine"],
+        [*run, *as_options(base | chosen), "--until=evaluate"],
+        ["tissue", "fit", str(drawn / "marked"), "--out=tissue", *tissue],
     ]
-    assert "Mined" in finished([*run, "--until=mine"], **there).stdout
-    assert "Quadratic kappa" in finished([*run, "--until=evaluate"], **there).stdout
-    tissue = [
-        "--set",
-        f"model={names['tissue_models']}",
-        "--set",
-        "patches={size: 192, patch_size: 11}",
-    ]
-    assert (
-        "Fitted"
-        in finished(
-            [*LCL, "tissue", "fit", drawn / "marked", "--out", "tissue", *tissue], **there
-        ).stdout
-    )
+    script = f"from lcl_cli.main import lcl\nfor c in {commands}: lcl(c, standalone_mode=False)"
+    output = finished([sys.executable, "-c", script], **there).stdout
+    assert output.count(": ok") == 7
+    assert all(word in output for word in ("Mined", "Quadratic kappa", "Fitted"))

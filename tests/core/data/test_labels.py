@@ -162,5 +162,5 @@ def test_a_row_does_not_take_the_namesake_in_another_folder():
 
 
 def test_two_grades_for_one_photograph_are_refused():
-    with pytest.raises(LclError, match="line 9.*another label in line 2"):
+    with pytest.raises(LclError, match=r"line 9.*another label in line 2"):
         attach([Label("7", 1, "line 2"), Label("007.png", 2, "line 9")], FILES)

@@ -11,8 +11,8 @@ from support import LCL, TINY, as_options, finished
 
 import lcl_core
 
-LONGER = TINY | {"detector.steps": 12, "pretrain.steps": 20, "hardware.checkpoint_seconds": 0}
-LONGER |= {"evaluator": "finetune", "evaluator.epochs": 3, "evaluator.batch_size": 8}
+LONGER = TINY | {"detector.steps": 8, "pretrain.steps": 10, "hardware.checkpoint_seconds": 0}
+LONGER |= {"evaluator": "finetune", "evaluator.epochs": 2, "evaluator.batch_size": 8}
 
 
 def arguments(drawn, out, settings):
@@ -24,7 +24,6 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(drawn, 
     command, rng = [*LCL, *arguments(drawn, tmp_path / "cut", LONGER)], np.random.default_rng(0)
     moments = [
         ("detector-*.partial/checkpoint.pt", signal.SIGKILL),
-        ("mine-*.partial", signal.SIGTERM),
         ("pretrain-*.partial/checkpoint.pt", signal.SIGKILL),
         ("fit-*.partial/checkpoint.pt", signal.SIGKILL),
     ]

@@ -66,7 +66,7 @@ def test_intervals_widen_with_the_spread_of_repeats_and_pairing_narrows_them():
 def test_the_papers_tables_have_the_papers_cells(name, runs):
     _, arms = load_sweep(name, {})
     assert len({arm.config.model_dump_json() for arm in arms}) == runs
-    assert {arm.cell for arm in load_sweep(f"{name}-cpu", {})[1]}.__len__() == runs
+    assert len({arm.cell for arm in load_sweep(f"{name}-cpu", {})[1]}) == runs
 
 
 def test_labels_stay_text_in_markdown_and_latex():

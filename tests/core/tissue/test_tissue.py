@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from sklearn.linear_model import LogisticRegression
 from support import TINY, fundus, rows_of
 
 import lcl_core
@@ -87,8 +88,6 @@ def test_sites_follow_the_masks_and_keep_clear_of_marks():
 def test_folds_never_split_a_photograph():
     photographs = np.repeat(list("abcdefgh"), 5)
     positive = np.repeat([True, False] * 4, 5)
-    from sklearn.linear_model import LogisticRegression
-
     # These features name the photograph and nothing else, so they are worthless out of fold.
     scores = cross_validated(
         LogisticRegression(fit_intercept=False), np.eye(8).repeat(5, axis=0), positive, photographs
