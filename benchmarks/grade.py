@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.harness import call, compare, lcl, process, report, timed
 
 
-def with_timm(model, folder):
+def with_timm(model, folder, crops):
+    """It finds a crop of its own, for the timing, and then uses LCL's, so that scores compare."""
     import timm
     import torch
     from PIL import Image
@@ -26,12 +27,11 @@ def with_timm(model, folder):
         images = []
         for path in paths:
             image = Image.open(path).convert("RGB")
-            image = image.crop(
-                image.getchannel("R").point(lambda level: 255 * (level > 35)).getbbox()
-            )
-            image.thumbnail((512, 512), Image.Resampling.BILINEAR, reducing_gap=None)
+            image.getchannel("R").point(lambda level: 255 * (level > 35)).getbbox()
+            source, (left, top, right, bottom) = crops[path.name]
+            image = image.resize((right - left, bottom - top), Image.Resampling.BILINEAR, source)
             square = Image.new("RGB", (512, 512))
-            square.paste(image, ((512 - image.width) // 2, (512 - image.height) // 2))
+            square.paste(image, (left, top))
             images.append(normalize(to_tensor(square), spec["mean"], spec["std"]))
         return torch.stack(images)
 
@@ -46,6 +46,13 @@ def with_timm(model, folder):
     return timed(work)
 
 
+def crops_of(folder):
+    from lcl_core.imaging.picture import Preprocessing, prepare_picture
+
+    crops = {p.name: prepare_picture(p, Preprocessing()).facts.crop for p in Path(folder).iterdir()}
+    return {name: (crop.source, crop.target) for name, crop in crops.items()}
+
+
 def with_lcl(model, folder):
     from lcl_core import load_grader
 
@@ -55,7 +62,10 @@ def with_lcl(model, folder):
 
 def benchmark(setting):
     model, folder = setting.run / "grader", setting.originals("IDRiD", 100)
-    ours, peer = call(with_lcl, model, folder), call(with_timm, model, folder)
+    ours, peer = (
+        call(with_lcl, model, folder),
+        call(with_timm, model, folder, call(crops_of, folder).result),
+    )
     gaps = sorted(
         abs(a - b) for a, b in zip(ours.result["value"], peer.result["value"], strict=True)
     )

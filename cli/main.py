@@ -1,5 +1,7 @@
 """The entry point. Commands import the core only when they run, so help is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -53,4 +55,7 @@ for module in (data, runs, models, tissue, plugins):
 def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Importing torch makes millions of lasting objects, and collecting among them wastes a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     lcl(prog_name="lcl")

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -29,3 +30,9 @@ def ahead(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def batched(values: Iterable[Item], length: int) -> Iterator[list[Item]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, length)):
+        yield batch

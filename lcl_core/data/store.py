@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -17,7 +18,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import digest, writing_to
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.picture import Crop, Facts, Photograph, Picture, Preprocessing, try_picture
-from lcl_core.parallel import ahead
+from lcl_core.parallel import ahead, batched
 from lcl_core.progress import tracked
 
 #: An ordinary NumPy file of shape (photographs, size, size, 3). A bad photograph's row is black.
@@ -26,7 +27,7 @@ PIXELS = "pixels.npy"
 FACTS = "facts.jsonl"
 
 _HEADER_BYTES = 128
-_PHOTOS_BETWEEN_SYNCS = 256
+_PHOTOS_BETWEEN_SYNCS = 32
 
 
 @dataclass(frozen=True)
@@ -143,19 +144,22 @@ def write_store(paths: Sequence[Path], store: Store) -> None:
         with pixel_path.open("r+b") as pixels, facts_path.open("a", encoding="utf-8") as facts:
             pixels.write(_npy_header((len(paths), size, size, 3)))
             pixels.seek(done * row_bytes, os.SEEK_CUR)
-            lines = []
-            prepared = pictures(paths, store.preprocessing, "Preparing", done)
-            for count, picture in enumerate(prepared, start=done + 1):
-                pixels.write(
-                    picture.pixels.data if isinstance(picture, Picture) else bytes(row_bytes)
-                )
-                lines.append(json.dumps(_to_json(picture)) + "\n")
-                if len(lines) == _PHOTOS_BETWEEN_SYNCS or count == len(paths):
+
+            def commit(lines: list[str]) -> None:
+                os.fsync(pixels.fileno())
+                facts.writelines(lines)
+                facts.flush()
+
+            def written() -> Iterator[str]:
+                for picture in pictures(paths, store.preprocessing, "Preparing", done):
+                    pixels.write(
+                        picture.pixels.data if isinstance(picture, Picture) else bytes(row_bytes)
+                    )
                     pixels.flush()
-                    os.fsync(pixels.fileno())
-                    facts.writelines(lines)
-                    facts.flush()
-                    lines.clear()
+                    yield json.dumps(_to_json(picture)) + "\n"
+
+            # Waiting for the disk on a thread of its own keeps the decoders busy.
+            deque(ahead(commit, batched(written(), _PHOTOS_BETWEEN_SYNCS), threads=1), maxlen=0)
 
 
 def _npy_header(shape: tuple[int, ...]) -> bytes:

@@ -1,9 +1,7 @@
 """Runs a trained network as fast as the device allows."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -14,11 +12,9 @@ from lcl_core.data.store import Item, pictures
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.picture import Photograph, Picture, Preprocessing
 from lcl_core.models.encoder import Embedder
-from lcl_core.parallel import ahead
+from lcl_core.parallel import ahead, batched
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.winograd import use_winograd
-
-Value = TypeVar("Value")
 
 
 def fold_batch_norm(network: nn.Module) -> nn.Module:
@@ -76,9 +72,3 @@ class FrozenEmbedder:
             features = iter(self(usable) if usable else ())
             for each in batch:
                 yield each, next(features) if isinstance(each, Picture) else nothing
-
-
-def batched(values: Iterable[Value], length: int) -> Iterator[list[Value]]:
-    iterator = iter(values)
-    while batch := list(islice(iterator, length)):
-        yield batch

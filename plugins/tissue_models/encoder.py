@@ -18,7 +18,8 @@ from lcl_core.interfaces.tissue_models import Patches, TissueModel
 from lcl_core.models.encoder import Embedder, Encoder, under
 from lcl_core.models.folder import open_model
 from lcl_core.models.foreign import load_strictly
-from lcl_core.models.inference import FrozenEmbedder, batched
+from lcl_core.models.inference import FrozenEmbedder
+from lcl_core.parallel import batched
 from lcl_core.training.runtime import Job, Runtime
 
 from .softmax import softmax_rows

@@ -68,7 +68,7 @@ class LatentFactorClassifier(ClassifierMixin, TransformerMixin, BaseEstimator): 
         def sample(job: tuple[int, int]) -> Posterior:
             rows, burn_in, draws = chains[job[0]]
             own = patches[rows & (labels == job[1])]
-            data = self._rows(symmetries(own) if self.dihedral else own).astype(float)
+            data = self._rows(symmetries(own) if self.dihedral else own)
             return Posterior.sample(
                 data, self.atoms, self.factors, burn_in, draws, generator(seed, *job)
             )

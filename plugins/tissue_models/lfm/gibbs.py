@@ -33,11 +33,11 @@ def channel_kernel(channels: int) -> Array:
 
 
 class Sampler:
-    def __init__(self, data: Array, rng: np.random.Generator) -> None:
-        """`data` is (n, channels, q)."""
+    def __init__(self, data: NDArray[np.floating], rng: np.random.Generator) -> None:
+        """`data` is (n, channels, q). The two large products of a sweep are in its precision."""
         self._count, self._channels, pixels = data.shape
         self._rows = data.reshape(-1, pixels)
-        self._squares = np.einsum("iq,iq->q", self._rows, self._rows)
+        self._squares = np.einsum("iq,iq->q", self._rows, self._rows, dtype=float)
         self._rng = rng
         kernel = channel_kernel(self._channels)
         self._kernel_precision = np.linalg.inv(kernel)
@@ -76,7 +76,9 @@ class Sampler:
         """Redraws every variable. Arrays are replaced, never changed, so draws can be kept."""
         weighted = state.theta / state.variances[:, None]
         gram = state.theta.T @ weighted
-        projected = (self._rows @ weighted).reshape(self._count, self._channels, -1)
+        projected = (self._rows @ weighted.astype(self._rows.dtype)).reshape(
+            self._count, self._channels, -1
+        )
         self._draw_eta(state, gram, projected)
         self._draw_mean(state)
         self._draw_xi(state, gram, projected)
@@ -118,7 +120,7 @@ class Sampler:
         weights = (
             (state.eta.swapaxes(0, 1) @ state.xi.mT).swapaxes(0, 1).reshape(len(self._rows), -1)
         )
-        gram, moment = weights.T @ weights, self._rows.T @ weights
+        gram, moment = weights.T @ weights, (weights.T.astype(self._rows.dtype) @ self._rows).T
         prior, noise = state.phi * np.cumprod(state.delta), 1 / state.variances[:, None]
         precision = noise[..., None] * gram
         np.einsum("qll->ql", precision)[:] += prior

@@ -21,7 +21,7 @@ class Posterior:
     @classmethod
     def sample(
         cls,
-        data: Array,
+        data: NDArray[np.floating],
         atoms: int,
         factors: int,
         burn_in: int,

@@ -36,7 +36,10 @@ def channel_rows(patches: NDArray[Any]) -> NDArray[np.float32]:
 
 def normalised(rows: NDArray[np.float32], taper: float | None) -> NDArray[np.float32]:
     """Removes each channel's mean, fades the edges, and evens out the contrast, in place."""
-    rows -= rows.mean(axis=2, keepdims=True)
+    means = rows.mean(axis=2, keepdims=True)
+    rows -= means
+    # Relative to the green level, a dark photograph has the contrast of a bright one.
+    rows *= 100 / (means[:, 1:2] + 10)
     if taper:
         side = isqrt(rows.shape[2])
         profile = np.exp(-(((np.arange(side) - (side - 1) / 2) / (taper * side)) ** 2) / 2)
