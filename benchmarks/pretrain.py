@@ -27,7 +27,11 @@ def per_step(runtime, run):
 
     run(warm_up + steps, tick)
     tick()
-    return {"seconds": (times[-1] - times[warm_up]) / steps, "precision": runtime.precision}
+    return {
+        "seconds": (times[-1] - times[warm_up]) / steps,
+        "precision": runtime.precision,
+        "on_gpu": on_gpu,
+    }
 
 
 def with_lightly(folder, tuned):
@@ -138,7 +142,7 @@ def benchmark(setting):
     store, jpegs = prepared_inputs(setting)
     ours = call(with_lcl, store, setting.new())
     precision, work = ours.result["precision"], f"ResNet-50 step, {2 * PAIRS} views"
-    target = 1.3 if precision == "fp32" else 3
+    target = 2 if ours.result["on_gpu"] else 1.3 if precision == "fp32" else 3
     compare(
         f"{work}; lightly as documented", ours, call(with_lightly, jpegs, False), target, precision
     )

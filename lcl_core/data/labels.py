@@ -11,6 +11,7 @@ from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.tables import Row, Vocabulary, read_table
 from lcl_core.errors import LclError, examples, suggest
+from lcl_core.progress import log
 
 
 def _ranks(*ranks: str) -> list[list[str]]:
@@ -72,6 +73,10 @@ def label_rows(path: Path, columns: Mapping[str, str], more_roles: Vocabulary) -
     rows = read_table(path, vocabulary, ["image", "grade"], columns)
     if not rows:
         raise LclError(f"{path}: has a header and no rows.")
+    if odd := sorted(
+        e for e in {row["eye"] for row in rows} if plain(e) not in {*_EYES, *_UNKNOWN}
+    ):
+        log.warning("%s: these eyes are not left or right, so are unknown: %s", path, examples(odd))
     return rows
 
 

@@ -1,6 +1,7 @@
 """An ordered scale of grades, and how label files spell them."""
 
 import re
+import unicodedata
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +19,7 @@ _NUMBER_AND_NAME = re.compile(r"(\d{1,9})\W*?[\s_:(-]+([^\W\d_].*)")
 
 def plain(text: str) -> str:
     """Without case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 class Scale(Options):

@@ -38,7 +38,11 @@ class Coco(DatasetReader):
 def _annotations(content: dict[str, Any], file: Path, root: Path) -> Iterator[Annotation]:
     words = [word for word in re.split("[^a-z]+", file.stem.lower()) if word in FOLDER_SPLITS]
     split = FOLDER_SPLITS[words[0]] if len(words) == 1 else split_of(file, root)
-    names = {category["id"]: str(category["name"]) for category in content["categories"]}
+    names = {
+        category["id"]: str(category["name"] or "").strip() for category in content["categories"]
+    }
+    if not all(names.values()):
+        raise LclError(f"{file}: a category has no name.")
     marks: dict[object, list[Mark]] = defaultdict(list)
     for each in content["annotations"]:
         x, y, width, height = numbers(each["bbox"], 4, f"{file}, annotation {each.get('id')}")

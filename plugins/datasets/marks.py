@@ -1,6 +1,7 @@
 """What the readers of lesion marks share."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,6 +89,9 @@ def numbers(values: Iterable[object], count: int, where: object) -> list[float]:
         raise LclError(f"{where}: expected {count} numbers ({error}).") from error
     if len(parsed) != count or not all(map(math.isfinite, parsed)):
         raise LclError(f"{where}: expected {count} numbers, not {given!r:.80}.")
+    for value in given:
+        if re.fullmatch(r"[1-9]\d?,\d{3}", str(value)):
+            raise LclError(f"{where}: is the comma in '{value}' decimal? Write a point, or none.")
     return parsed
 
 

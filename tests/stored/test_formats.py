@@ -25,7 +25,7 @@ def unpack(archive, folder):
 def test_what_a_release_stored_still_opens_and_answers_alike(archive, tmp_path, monkeypatch):
     unpack(archive, tmp_path)
     monkeypatch.chdir(tmp_path)
-    found = runpy.run_path(HERE / "make_samples.py")["answers"]()
+    found = runpy.run_path(str(HERE / "make_samples.py"))["answers"]()
     for name, expected in json.loads(Path("answers.json").read_text()).items():
         assert found[name] == pytest.approx(expected, rel=1e-2, abs=1e-3), name
 

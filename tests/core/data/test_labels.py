@@ -10,6 +10,7 @@ from lcl_core import LclError
 from lcl_core.data.labels import Label, attach, read_labels
 from lcl_core.data.scale import load_scale
 from lcl_core.files import write_csv
+from lcl_core.progress import log
 
 ROWS = [
     ["image", "grade", "patient"],
@@ -164,3 +165,10 @@ def test_a_row_does_not_take_the_namesake_in_another_folder():
 def test_two_grades_for_one_photograph_are_refused():
     with pytest.raises(LclError, match=r"line 9.*another label in line 2"):
         attach([Label("7", 1, "line 2"), Label("007.png", 2, "line 9")], FILES)
+
+
+def test_eyes_in_any_spelling_are_read_and_others_are_named(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(log, "handlers", [caplog.handler])
+    path = write(tmp_path / "l.csv", "image,grade,eye\na,0,OS\nb,0,\uff32\nc,0,both\n")
+    assert [label.eye for label in read_labels(path, load_scale())] == ["left", "right", None]
+    assert "unknown: both" in caplog.text

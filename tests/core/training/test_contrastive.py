@@ -96,7 +96,7 @@ def free_port():
 @pytest.mark.parametrize("launch", [by_torchrun, as_slurm_would])
 def test_two_processes_give_one_processs_loss_and_gradients(launch, tmp_path):
     launch(tmp_path)
-    _, *alone = runpy.run_path(SCRIPT)["one_step"](tmp_path)
+    _, *alone = runpy.run_path(str(SCRIPT))["one_step"](tmp_path)
     assert alone[1].abs().max() > 0.1
     for rank in range(2):
         torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=1e-5, rtol=1e-4)
