@@ -74,6 +74,10 @@ def score(as_json: bool, **arguments: Any) -> None:
     print_lines(grading_lines(figures))
     left_out = figures["left_out"].items()
     print_lines(f"Left out, {kind.replace('_', ' ')}: {n:,}" for kind, n in left_out if n)
+    if unseen := figures.get("unseen"):
+        print_lines(
+            ["Without those that trained the grader", *(f"  {x}" for x in grading_lines(unseen))]
+        )
     for value, part in figures.get("by", {}).items():
         print_lines([f"{arguments['by']} = {value}", *(f"  {x}" for x in grading_lines(part))])
 

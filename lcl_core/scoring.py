@@ -57,6 +57,11 @@ def score(
         advice = "\nTo score the rest, add --partial." if pairs else "\nNothing is left to score."
         raise LclError(f"{truth} and {predicted} do not match one to one.{lines}{advice}")
     result = _figures(pairs, grades) | {"left_out": {k: len(v) for k, v in left_out.items()}}
+    unseen = [
+        p for p, seen in zip(pairs, _flags(pairs, "seen_in_training"), strict=True) if not seen
+    ]
+    if 0 < len(unseen) < len(pairs):
+        result["unseen"] = _figures(unseen, grades)
     if by:
         parts = defaultdict(list)
         for pair in pairs:
@@ -107,8 +112,6 @@ def _figures(pairs: Sequence[_Pair], scale: Scale) -> dict[str, Any]:
     figures = grading_metrics(
         truth, predicted, predicted if scores is None else scores, people, scale
     )
-    if figures["kappa"] is None:
-        figures["note"] = "Kappa is undefined: both files give everything one and the same grade."
     probabilities = _numbers(pairs, "referable_probability")
     if probabilities is not None and scale.referable_from is not None:
         positive = truth >= scale.referable_from

@@ -51,6 +51,8 @@ def prepare(
             (out / f".{key}.key").touch()
         write_store(paths, store)
         items, bad = usable(dataset.photos, list(store.outcomes()), name, store)
+        if not items:
+            raise LclError(f"{source.path}: no photograph is usable. {bad[0]}")
         rows = [(i.row, str(i.photo.path), i.photo.grade, i.photo.split) for i in items]
         write_csv(out / "photographs.csv", ["row", "image", "grade", "split"], rows)
         index = {

@@ -104,8 +104,12 @@ def grading_metrics(
         positive = truth >= scale.referable_from
         referable = {"auc": roc_auc(positive, scores)}
         referable |= decision_rates(positive, predicted >= scale.referable_from)
-    return {
-        "kappa": quadratic_kappa(truth, predicted),
+    kappa, note = quadratic_kappa(truth, predicted), dict[str, Any]()
+    if np.ptp(truth) == 0:
+        verdict = "undefined" if kappa is None else "0 whatever is predicted"
+        note = {"note": f"All true grades are the same, so kappa is {verdict}."}
+    return note | {
+        "kappa": kappa,
         "kappa_interval": interval(resampled_kappas(truth, [predicted], groups)),
         "n": len(truth),
         "accuracy": float(np.mean(truth == predicted)),

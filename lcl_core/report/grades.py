@@ -67,7 +67,7 @@ def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:
     # Weak evidence stays faint, where scaling each map to its own peak would make it glow.
     strength = (evidence / max(float(evidence.max()), _LEAST_FULL_GLOW)).clip(0, 1)
     glow = np.empty((*evidence.shape, 4), np.uint8)
-    glow[..., :3], glow[..., 3] = (0, 255, 255), (strength**1.5 * 24).round() * 8
+    glow[..., :3], glow[..., 3] = (90, 40, 255), (strength**1.5 * 28).round() * 8
     return glow
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def number(value: float | None, signed: bool = False) -> str:
-    return "undefined" if value is None else format(value, "+.3f" if signed else ".3f")
+    return "undefined" if value is None else format(value, "+z.3f" if signed else "z.3f")
 
 
 def with_interval(figures: Mapping[str, Any], signed: bool = False) -> str:

@@ -44,3 +44,10 @@ def test_undefined_kappa_says_so(tmp_path):
 def test_figures_by_a_column(tmp_path):
     result = scored(tmp_path, "a,0,x b,4,x c,0,y d,4,y", "a,0 b,4 c,4 d,0", by="site")
     assert {site: each["kappa"] for site, each in result["by"].items()} == {"x": 1, "y": -1}
+
+
+def test_training_pictures_are_counted_and_the_others_scored_apart(tmp_path):
+    truth = write(tmp_path / "t.csv", "image,grade\na,0\nb,4\nc,0\nd,4")
+    rows = "image,grade,seen_in_training\na,0,True\nb,4,True\nc,4,False\nd,0,False"
+    result = score(truth, write(tmp_path / "p.csv", rows))
+    assert (result["seen_in_training"], result["kappa"], result["unseen"]["kappa"]) == (2, 0, -1)
