@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,7 +43,9 @@ class Listing:
 @cache
 def listings(kind: str) -> list[Listing]:
     found = {
-        Listing(point.name, package.name, package.version, point.module_name, point.object_name)
+        Listing(
+            point.name, package.name, version(package.name), point.module_name, point.object_name
+        )
         for config, package in _installed()
         if f"lcl.{kind}" in config
         for name, target in config[f"lcl.{kind}"].items()

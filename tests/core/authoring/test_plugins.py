@@ -32,6 +32,7 @@ def install(tmp_path, monkeypatch):
             tmp_path / f"{package}-1.0.dist-info" / "entry_points.txt",
             f"[lcl.losses]\n{name} = {package}:Mine",
         )
+        write(tmp_path / f"{package}-1.0.dist-info" / "METADATA", f"Name: {package}\nVersion: 1.0")
         sys.modules.pop(package, None)
         monkeypatch.syspath_prepend(tmp_path)
         forget()
