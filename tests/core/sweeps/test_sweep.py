@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from support import NO_PRETRAINING, TINY, rows_of
@@ -73,3 +75,13 @@ def test_labels_stay_text_in_markdown_and_latex():
     table = Table("t", ["a"], [["<b>|50%_\\input{x}"]])
     assert r"\<b\>\|50%_\\input{x}" in table.markdown()
     assert r"50\%\_\textbackslash{}input\{x\}" in table.latex()
+
+
+def test_table_1_mines_once_and_counts_each_threshold(drawn, tmp_path):
+    settings = {"detector": "annotations", "preprocessing.size": 64}
+    places = {"data": drawn / "graded", "lesions": drawn / "marked"}
+    lcl_core.sweep("table1-cpu", tmp_path, settings=settings, **places)
+    boxes = len(json.loads((drawn / "marked" / "boxes.json").read_text())["annotations"])
+    rows = rows_of(tmp_path / "table.csv")
+    assert [(float(row["images"]), float(row["lesions"])) for row in rows] == [(8, boxes)] * 3
+    assert len(list(tmp_path.glob("stages/mine-*"))) == 1
