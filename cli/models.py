@@ -45,6 +45,7 @@ def grade(
     from lcl_core import grades as results
     from lcl_core.data.photographs import identify, name_photographs
     from lcl_core.outputs import require_replaceable
+    from lcl_core.progress import warning_once
     from lcl_core.report import SIGNATURE
 
     require_replaceable(out, results.SIGNATURE)
@@ -52,14 +53,16 @@ def grade(
         require_replaceable(report, SIGNATURE)
     elif detector:
         raise click.UsageError("--detector is for --report. For boxes alone, use lcl detect.")
-    if by:
-        results.require_known(identify(name_photographs(paths), patients), by)
-    grader = lcl_core.load_grader(model, **hardware)
-    finder = lcl_core.load_detector(detector, **hardware) if detector else None
-    grades = grader.grade(paths, patients)
+    named = name_photographs(paths)
+    with warning_once():
+        if by:
+            results.require_known(identify(named, patients), by)
+        grader = lcl_core.load_grader(model, **hardware)
+        finder = lcl_core.load_detector(detector, **hardware) if detector else None
+        grades = grader.grade(named, patients)
     lcl_core.write_grades(lcl_core.worst_of(grades, by) if by else grades, out)
     if report:
-        lcl_core.write_grade_report(report, grader, paths, grades, finder, pictures)
+        lcl_core.write_grade_report(report, grader, named, grades, finder, pictures)
     print_statuses("Graded", [(each.image, each.status) for each in grades], out)
 
 

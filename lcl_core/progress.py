@@ -59,7 +59,7 @@ def tracked(items: Iterable[Item], title: str, total: int, done: int = 0) -> Ite
 
 @contextmanager
 def warning_once() -> Iterator[None]:
-    """For many runs on the same data."""
+    """For work that reads the same data several times."""
     said = set()
 
     def is_new(record: logging.LogRecord) -> bool:

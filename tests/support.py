@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import csv
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -77,3 +78,15 @@ def finished(command, **options):
     result = subprocess.run([str(c) for c in command], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def torchrun(*arguments):
+    """Runs two processes to their end."""
+    address = ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    launcher = [sys.executable, "-m", "torch.distributed.run", *address, "--nproc-per-node=2"]
+    return finished([*launcher, *arguments])

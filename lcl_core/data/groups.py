@@ -83,3 +83,8 @@ class Seen:
 
 def _hashed(patient: str) -> int:
     return int(digest(patient), 16)
+
+
+def deal_folds(statistic: NDArray[np.number], count: int = 5) -> NDArray[np.intp]:
+    """A fold for each group. They are dealt out in order of `statistic`, so the folds are alike."""
+    return np.argsort(np.argsort(statistic, kind="stable")) % count

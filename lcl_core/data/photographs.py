@@ -16,8 +16,7 @@ from lcl_core.data.sources import StrPath
 from lcl_core.data.tables import read_table
 from lcl_core.errors import LclError
 from lcl_core.imaging.picture import Photograph
-
-Photographs = StrPath | Photograph | Iterable[StrPath | Photograph]
+from lcl_core.progress import log
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class Named:
         return f"{number:05}-{Path(self.name).stem[:50]}"
 
 
+Photographs = StrPath | Photograph | Iterable[StrPath | Photograph | Named]
+
+
 def name_photographs(given: Photographs) -> list[Named]:
     """Files are named from the folder that was given, or in full if two would share a name."""
     single = isinstance(given, str | os.PathLike | Image.Image) or (
@@ -38,7 +40,9 @@ def name_photographs(given: Photographs) -> list[Named]:
     named = []
     several: Any = [given] if single else given
     for place, each in enumerate(several):
-        if isinstance(each, np.ndarray | Image.Image):
+        if isinstance(each, Named):
+            named.append(each)
+        elif isinstance(each, np.ndarray | Image.Image):
             named.append(Named(f"#{place}", each))
         elif (path := Path(each)).is_dir():
             if not (paths := find_photos(path)):
@@ -63,7 +67,7 @@ def folders_among(given: Photographs) -> list[Path]:
 
 def identify(named: Sequence[Named], table: Path | None) -> list[Label]:
     """The patient and eye of each photograph, from `table` or else from its name."""
-    labels = [Label(each.name, None, "", None, *patient_in_name(each.name)) for each in named]
+    labels = _from_names(named)
     if table:
         index = NameIndex((label.image, place) for place, label in enumerate(labels))
         roles, scale = (
@@ -79,3 +83,26 @@ def identify(named: Sequence[Named], table: Path | None) -> list[Label]:
                     own, patient=patient or own.patient, eye=given.eye or own.eye
                 )
     return labels
+
+
+def _from_names(named: Sequence[Named]) -> list[Label]:
+    """One eye's name in two folders shows that each folder numbers its own patients."""
+    labels = [Label(each.name, None, "", None, *patient_in_name(each.name)) for each in named]
+    folders = [n.source.parent.as_posix() if isinstance(n.source, Path) else "" for n in named]
+    first_folder: dict[tuple[str, str | None], str] = {}
+    repeated = [
+        label.image
+        for label, folder in zip(labels, folders, strict=True)
+        if label.patient and first_folder.setdefault((label.patient, label.eye), folder) != folder
+    ]
+    if not repeated:
+        return labels
+    log.warning(
+        "Names such as %s occur in several folders, so each folder is taken to hold other "
+        "patients, unless a table of patients (--patients) says otherwise.",
+        Path(repeated[0]).name,
+    )
+    return [
+        replace(label, patient=label.patient and f"{folder}/{label.patient}")
+        for label, folder in zip(labels, folders, strict=True)
+    ]

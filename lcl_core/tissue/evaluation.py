@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from lcl_core.data.groups import deal_folds
 from lcl_core.data.sources import StrPath
 from lcl_core.errors import LclError
 from lcl_core.formats import write_stamped
@@ -22,8 +23,6 @@ from lcl_core.outputs import claimed, require_outside
 from lcl_core.tissue.classifier import TissueClassifier, load_tissue
 from lcl_core.tissue.patches import PatchSet
 from lcl_core.tissue.sources import load_patches
-
-_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -119,9 +118,9 @@ def cross_validated(
 ) -> NDArray[np.float64] | None:
     """Each patch's score from a fold that never saw its photograph; None if there are too few."""
     group = np.unique(photographs, return_inverse=True)[1]
-    # Dealt out in order of their share of positives, so a rare class reaches several folds.
+    # By their share of positives, so a rare class reaches several folds.
     share = np.bincount(group, positive) / np.bincount(group)
-    fold = (np.argsort(np.argsort(share, kind="stable")) % _FOLDS)[group]
+    fold = deal_folds(share)[group]
     scores = np.empty(len(positive))
     for held in (fold == each for each in np.unique(fold)):
         if len({*positive[~held]}) < 2:

@@ -37,8 +37,15 @@ class _Block:
 
 @dataclass(frozen=True)
 class ViewPlan:
-    shape: tuple[int, int]
+    #: (n,): the photograph that each row of views shows.
+    photos: NDArray[np.intp]
+    #: (n, views, 2, 3): from a view, from -1 to 1, to pixels of its photograph.
+    matrices: NDArray[np.float64]
     blocks: list[_Block]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrices.shape[:2]
 
 
 class ViewMaker:
@@ -76,7 +83,7 @@ class ViewMaker:
             for rows in np.split(alike, range(length, len(alike), length)):
                 regions, local = _read_regions(matrices[rows], photos[rows], read, photo_size)
                 blocks.append(_Block(rows, regions, local, factor, [p[rows] for p in parameters]))
-        return ViewPlan((len(photos), views), blocks)
+        return ViewPlan(photos, matrices, blocks)
 
     @torch.no_grad()
     def render(self, plan: ViewPlan) -> Tensor:

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from lcl_core.data.groups import deal_folds
 from lcl_core.errors import LclError
 from lcl_core.interfaces.evaluators import Labelled
 
 Selection = Literal["cross-validation", "validation"]
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
-
-_FOLDS = 5
 
 
 class LinearHead(nn.Linear):
@@ -36,13 +35,12 @@ def folds(data: Labelled, selection: Selection) -> tuple[list[Fold], NDArray[np.
                 "Raise data.label_fraction or data.validation_fraction."
             )
         return [(training, validation)], training
-    # People are dealt out in order of their highest grade, so the folds have alike grades.
     people, person = np.unique(data.groups, return_inverse=True)
     if len(people) < 2:
         raise LclError("Cross-validation needs labelled photographs of at least two patients.")
     highest = np.full(len(people), data.grades.min())
     np.maximum.at(highest, person, data.grades)
-    fold = (np.argsort(np.argsort(highest, kind="stable")) % _FOLDS)[person]
+    fold = deal_folds(highest)[person]
     return [(rows[fold != each], rows[fold == each]) for each in np.unique(fold)], rows
 
 

@@ -8,7 +8,7 @@ import timm
 import torch
 import torchvision
 from PIL import Image, ImageDraw
-from support import NO_PRETRAINING, fundus, rows_of, write
+from support import NO_PRETRAINING, fundus, rows_of, save_photos, write
 
 import lcl_core
 from lcl_core import Grade, LclError
@@ -75,6 +75,21 @@ def test_a_patient_with_an_unusable_eye_is_marked_for_review():
         (1, "ok", None),
     ]
     assert [r.grade for r in lcl_core.worst_of(rows, "eye")] == [0, 3, 0, None, 1]
+
+
+@pytest.mark.parametrize(
+    ("names", "patients"),
+    [
+        (["a/10_left", "a/10_right", "b/10_left", "b/10_right"], 2),
+        (["a/10_left", "a/11_left", "b/10_left", "b/11_right"], 4),
+        (["left/10_left", "right/10_right"], 1),
+        (["a/10_left", "a/10-OS", "a/10_right"], 1),
+    ],
+)
+def test_folders_that_reuse_names_hold_different_patients(names, patients, grader, tmp_path):
+    save_photos(tmp_path, [f"{name}.png" for name in names])
+    for given in (tmp_path, sorted(tmp_path.iterdir())):
+        assert len(lcl_core.worst_of(grader.grade(given), "patient")) == patients
 
 
 @pytest.mark.parametrize("place", [(420, 200), (330, 440), (500, 380)])

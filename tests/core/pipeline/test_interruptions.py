@@ -1,13 +1,11 @@
 import json
 import signal
-import socket
 import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
-from support import LCL, TINY, as_options, finished
+from support import LCL, TINY, as_options, finished, torchrun
 
 import lcl_core
 
@@ -54,18 +52,8 @@ def test_a_run_that_is_killed_again_and_again_ends_with_the_same_weights(drawn, 
 
 
 def test_every_stage_runs_on_two_processes(drawn, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
     settings = TINY | {"evaluator": "finetune", "evaluator.steps": 2, "evaluator.batch_size": 8}
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-        "--nproc-per-node=2",
-    ]
-    result = finished([*torchrun, "-m", "lcl_cli", *arguments(drawn, tmp_path, settings)])
+    result = torchrun("-m", "lcl_cli", *arguments(drawn, tmp_path, settings))
 
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert result.stdout.count("Quadratic kappa") == 1

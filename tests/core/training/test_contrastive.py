@@ -1,14 +1,13 @@
 import copy
 import os
 import runpy
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
-from support import finished
+from support import free_port, torchrun
 from torch import nn
 
 from lcl_core.config.loading import load_config
@@ -55,18 +54,7 @@ def test_gradient_caching_equals_an_uncached_pass_over_the_same_chunks(chunk):
 
 
 def by_torchrun(folder):
-    finished(
-        [
-            sys.executable,
-            "-m",
-            "torch.distributed.run",
-            "--master-addr=127.0.0.1",
-            f"--master-port={free_port()}",
-            "--nproc-per-node=2",
-            SCRIPT,
-            folder,
-        ]
-    )
+    torchrun(SCRIPT, folder)
 
 
 def as_slurm_would(folder):
@@ -86,11 +74,6 @@ def as_slurm_would(folder):
         for rank in "01"
     ]
     assert [task.wait(120) for task in tasks] == [0, 0]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @pytest.mark.parametrize("launch", [by_torchrun, as_slurm_would])
