@@ -19,7 +19,7 @@ from lcl_core.interfaces.augmentations import Augmentation, GeometricAugmentatio
 from lcl_core.interfaces.datasets import DatasetReader, Source
 from lcl_core.interfaces.detectors import Detector, DetectorState
 from lcl_core.interfaces.evaluators import Evaluator
-from lcl_core.interfaces.losses import Loss
+from lcl_core.interfaces.losses import Loss, MapLoss
 from lcl_core.interfaces.samplers import Sampler
 from lcl_core.interfaces.tissue_models import TissueModel
 from lcl_core.models.grader import apply_head
@@ -60,11 +60,17 @@ def _require(holds: object, rule: str) -> None:
 
 def _loss(loss: Loss, job: Job) -> None:
     first, second = torch.randn(2, 8, 16, generator=torch.Generator().manual_seed(0))
+    matching = (first, first)
+    if isinstance(loss, MapLoss):
+        first, second = first.view(8, 1, 4, 4), (second.view(8, 1, 4, 4) > 0).float()
+        matching = (second * 10 - 5, second)
+        halves = loss(first[:4], second[:4]) + loss(first[4:], second[4:])
+        _require(loss(first, second).allclose(halves / 2), "It must be a mean over the views.")
     value = loss(first.requires_grad_(), second)
     _require(value.shape == () and value.isfinite(), "The loss must be one finite number.")
     (gradient,) = torch.autograd.grad(value, first)
     _require(gradient.isfinite().all() and gradient.any(), "The loss must have a finite gradient.")
-    _require(loss(first, first) < value, "Matching views must cost less than unrelated ones.")
+    _require(loss(*matching) < value, "Matching views must cost less than unrelated ones.")
     _require(
         loss(first.flip(0), second.flip(0)).allclose(value), "The pairs' order must not matter."
     )

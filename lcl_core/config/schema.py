@@ -22,6 +22,7 @@ from lcl_core.config.choices import (
 from lcl_core.config.schedule import Schedule
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
+from lcl_core.interfaces.losses import MapLoss
 from lcl_core.options import Options
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -107,6 +108,12 @@ class Pretrain(Schedule):
     chunk_size: PositiveInt | None = None
     #: In place of the run's seed, so that repeats of pretraining share one detector.
     seed: int | None = None
+    #: Layers of the encoder, by timm's names, whose weights stay as they start.
+    frozen: list[str] = []
+
+    @property
+    def maps_lesions(self) -> bool:
+        return isinstance(self.loss.create(), MapLoss)
 
 
 class Grading(Options):

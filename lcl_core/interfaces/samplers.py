@@ -21,6 +21,9 @@ class Pool:
     #: (lesions, 4), and for each the index of its photograph, in rising order.
     lesions: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 4), np.float32))
     lesion_photos: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    #: (lesions,): the detector's class and score for each.
+    lesion_classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    lesion_scores: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
 
     @cached_property
     def lesion_ranges(self) -> NDArray[np.intp]:

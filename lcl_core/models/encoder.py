@@ -67,6 +67,17 @@ class Encoder(nn.Module):
         body = {name: each for name, each in weights.items() if not name.startswith(prefixes)}
         load_strictly(self.network, body, where)
 
+    def freeze(self, layers: Sequence[str]) -> None:
+        known = {name: layer for name, layer in self.network.named_modules() if name}
+        for name in layers:
+            if name not in known:
+                outer = [each for each, _ in self.network.named_children()]
+                raise LclError(
+                    f"pretrain.frozen: {self.spec['architecture']} has no layer '{name}'. "
+                    f"Its outermost are {', '.join(outer)}."
+                )
+            known[name].requires_grad_(False)
+
     def weights(self) -> dict[str, Tensor]:
         return {f"encoder.{name}": each for name, each in self.network.state_dict().items()}
 

@@ -1,6 +1,7 @@
 """What every stage of a run is given."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,7 @@ class ModelRef:
         return open_model(self.path, *kinds)
 
 
+@cache
 def versions() -> dict[str, str]:
     return {name: version(name) for name in _PACKAGES}
 

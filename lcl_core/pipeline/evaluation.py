@@ -28,12 +28,15 @@ from lcl_core.pipeline.shards import read_shards, write_shards
 from lcl_core.seeds import derive
 
 _FIT, _HEAD = "fit.json", "head.safetensors"
+#: Features are stored with every pool, so that another `grader.pooling` costs nothing.
+_STORED_POOLING = "mean-max"
 
 
 @dataclass(frozen=True)
 class Features:
     artifact: Artifact
     items: Sequence[Item]
+    pooling: str
 
     def of(self, wanted: Sequence[Item]) -> NDArray[np.float32]:
         """Reads a shard at a time, so only the wanted rows are ever in memory together."""
@@ -41,7 +44,9 @@ class Features:
         places = np.array([place.get(id(item), -1) for item in self.items])
         result, start = None, 0
         for shard in read_shards(self.artifact.folder, len(self.items)):
-            features = shard["features"]
+            pools = _STORED_POOLING.split("-")
+            stored = dict(zip(pools, np.hsplit(shard["features"], len(pools)), strict=True))
+            features = np.hstack([stored[name] for name in self.pooling.split("-")])
             if result is None:
                 result = np.empty((len(wanted), features.shape[1]), np.float32)
             own, start = places[start : start + len(features)], start + len(features)
@@ -188,9 +193,9 @@ def assemble_grader(context: Context, evaluation: Evaluation, labelled: list[Ite
     return ModelRef.made_by(context.cache.stage("grader", {"fit": evaluation.fit.key}, build))
 
 
-def _embedder(context: Context, model: ModelRef) -> Embedder:
-    grading = context.config.grader
-    return Embedder(Encoder.load(model.open("encoder", "grader")), grading.pooling, grading.mirror)
+def _embedder(context: Context, model: ModelRef, pooling: str | None = None) -> Embedder:
+    grading, encoder = context.config.grader, Encoder.load(model.open("encoder", "grader"))
+    return Embedder(encoder, pooling or grading.pooling, grading.mirror)
 
 
 def _embed(context: Context, model: ModelRef, items: Sequence[Item]) -> Features:
@@ -200,10 +205,13 @@ def _embed(context: Context, model: ModelRef, items: Sequence[Item]) -> Features
         "photographs": contents(items),
         "preprocessing": config.preprocessing.dump(),
         "precision": runtime.precision,
-    } | config.grader.model_dump(include={"pooling", "mirror"})
+        "pooling": _STORED_POOLING,
+        "mirror": config.grader.mirror,
+    }
 
     def build(folder: Path) -> None:
-        frozen = FrozenEmbedder(_embedder(context, model), runtime, in_place=True)
+        frozen = FrozenEmbedder(_embedder(context, model, _STORED_POOLING), runtime, in_place=True)
         write_shards(folder, items, lambda s: {"features": frozen.embed(s)}, runtime, "Embedding")
 
-    return Features(context.cache.stage("embed", recipe, build, everywhere=True), items)
+    artifact = context.cache.stage("embed", recipe, build, everywhere=True)
+    return Features(artifact, items, config.grader.pooling)

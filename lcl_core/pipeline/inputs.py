@@ -40,9 +40,8 @@ def pretrains(config: Config) -> bool:
 
 
 def mines(config: Config) -> bool:
-    return bool(
-        pretrains(config) and config.pretrain and config.pretrain.sampler.create().uses_lesions
-    )
+    settings = config.pretrain if pretrains(config) else None
+    return bool(settings and (settings.sampler.create().uses_lesions or settings.maps_lesions))
 
 
 def input_paths(config: Config) -> list[Path]:

@@ -22,7 +22,7 @@ def mine(
     """The pool to sample from, and how many photographs and lesions each threshold would keep."""
     thresholds = np.array(sorted({*THRESHOLDS, config.threshold}), np.float32)
     images, lesions = np.zeros((2, len(thresholds)), int)
-    kept = [np.zeros((0, 4), np.float32)]
+    kept = [Boxes.certain([])]
     for item, found in zip(items, detections or (), strict=detections is not None):
         xyxy = item.facts.crop.to_prepared(found.xyxy).clip(0, size)
         sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
@@ -31,12 +31,14 @@ def mine(
         counts = (found.scores[allowed, None] >= thresholds).sum(axis=0)
         images += counts > 0
         lesions += counts
-        kept.append(xyxy[allowed & (found.scores >= np.float32(config.threshold))])
+        kept.append(found.moved(xyxy)[allowed & (found.scores >= np.float32(config.threshold))])
     pool = Pool(
         size=size,
         retinas=np.array([item.facts.crop.target for item in items], np.float32).reshape(-1, 4),
-        lesions=np.concatenate(kept),
+        lesions=np.concatenate([each.xyxy for each in kept]),
         lesion_photos=np.repeat(np.arange(len(kept) - 1), [len(each) for each in kept[1:]] or 0),
+        lesion_classes=np.concatenate([each.labels for each in kept]),
+        lesion_scores=np.concatenate([each.scores for each in kept]),
     )
     table = [
         {"threshold": round(threshold, 6), "images": i, "lesions": n}

@@ -1,4 +1,4 @@
-"""The stages that give an encoder: its start, and contrastive pretraining."""
+"""The stages that give an encoder: its start, and pretraining."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,6 +15,7 @@ from lcl_core.models.folder import open_model, save_model
 from lcl_core.pipeline.context import Context, ModelRef, provenance
 from lcl_core.progress import log
 from lcl_core.training.contrastive import Contrastive, chunk_size
+from lcl_core.training.lesion_maps import LesionMapping
 from lcl_core.training.loop import train
 
 
@@ -45,7 +46,7 @@ def pretrain(
     """`lesions` is the recipe of the pool that `mined` gives, if it has lesions."""
     config, settings = context.config, context.config.pretrain
     assert settings is not None
-    recipe = {
+    recipe: dict[str, Any] = {
         "pretrain": settings.dump()
         | {
             "sampler": settings.sampler.recipe(),
@@ -59,15 +60,22 @@ def pretrain(
         "preprocessing": config.preprocessing.dump(),
         "lesions": lesions,
     }
+    if not settings.frozen:
+        # Stored runs have no such key, and must find their encoders and checkpoints.
+        del recipe["pretrain"]["frozen"]
 
     def build(folder: Path) -> None:
         pool, table = mined()
         origin = start.open("encoder")
         encoder = Encoder.load(origin)
         job = context.job(folder, "pretrain", settings.seed)
-        task = Contrastive(encoder, items, pool, settings, context.runtime)
+        encoder.freeze(settings.frozen)
+        objective = LesionMapping if settings.maps_lesions else Contrastive
+        task = objective(encoder, items, pool, settings, context.runtime)
         if task.size < settings.batch_size:
             raise _too_few(task.size, settings, table if lesions else None)
+        if lesions and not len(pool.lesions):
+            raise _too_few(0, settings, table)
         train(task, settings, job)
         if context.runtime.is_first:
             made = provenance(recipe, len(items))

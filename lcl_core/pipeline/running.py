@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from lcl_core.config.loading import load_config
 from lcl_core.config.schema import Config
 from lcl_core.data.sources import StrPath
 from lcl_core.errors import suggest
 from lcl_core.formats import read_stamped
-from lcl_core.models.encoder import check_architecture
+from lcl_core.models.encoder import Encoder, check_architecture
 from lcl_core.outputs import claimed, require_ours, require_outside
 from lcl_core.pipeline.cache import StageCache, Step
 from lcl_core.pipeline.evaluation import assemble_grader
 from lcl_core.pipeline.figures import results_on_test, run_metrics
-from lcl_core.pipeline.inputs import input_paths, read_inputs
+from lcl_core.pipeline.inputs import input_paths, pretrains, read_inputs
 from lcl_core.pipeline.preparation import NotPrepared
 from lcl_core.pipeline.publishing import REPORT, publish
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
@@ -96,6 +98,10 @@ def execute(
     detects = needs_detector(config, until)
     inputs = read_inputs(config, reaches(until, "evaluate"), detects)
     check_architecture(config.encoder.architecture)
+    if config.pretrain and config.pretrain.frozen and pretrains(config):
+        # Tried on a network without memory, so that a wrong name costs no detector's training.
+        with torch.device("meta"):
+            Encoder(config.encoder.architecture).freeze(config.pretrain.frozen)
     cache = StageCache(home / "stages", runtime, dry_run)
     try:
         outcome = run_stages(config, inputs, until, cache, runtime)

@@ -137,7 +137,7 @@ def test_embeddings_keep_a_row_for_a_bad_photograph(demo_run, tmp_path):
     assert np.isfinite(stored["features"]).all(axis=1).tolist() == [True, False]
 
 
-@pytest.mark.parametrize("evaluator", ["linear", "knn"])
+@pytest.mark.parametrize("evaluator", ["linear", "kernel", "knn"])
 def test_the_onnx_export_gives_our_scores(evaluator, drawn, tmp_path):
     settings = NO_PRETRAINING | {"evaluator": evaluator, "grader.mirror": evaluator == "knn"}
     lcl_core.run(

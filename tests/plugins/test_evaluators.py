@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import KernelCenterer, StandardScaler
 
 from lcl_core.interfaces.evaluators import Labelled
 from lcl_core.models.grader import apply_head
+from lcl_core.training.runtime import Job
+from lcl_plugins.evaluators.kernel import Kernel
 from lcl_plugins.evaluators.knn import Knn
 from lcl_plugins.evaluators.linear import Linear
 from lcl_plugins.evaluators.shared import folds
@@ -28,6 +32,31 @@ def test_linear_is_scikit_learns_ridge(shape):
     assert apply_head(plugin.head(fit.head), data.features) == pytest.approx(expected, abs=1e-3)
     assert fit.held_out_scores[~training] == pytest.approx(expected[~training], abs=1e-3)
     assert np.isnan(fit.held_out_scores[training]).all()
+
+
+@pytest.mark.parametrize("copies", [0, 10])
+def test_kernel_is_scikit_learns_kernel_ridge(copies):
+    data, plugin, queries = labelled(60, 30), Kernel(), labelled(20, 30).features + 0.3
+    data.features[:copies] = data.features[-1]
+    fit = plugin.fit(data, Job(None, None, 0))
+
+    scaler, mean = StandardScaler().fit(data.features), data.grades.mean()
+    known, asked = (
+        rbf_kernel(scaler.transform(each), scaler.transform(data.features), gamma=0.5 / 60)
+        for each in (data.features, queries)
+    )
+    model = make_pipeline(
+        KernelCenterer(), KernelRidge(fit.details["penalty"], kernel="precomputed")
+    )
+    expected = model.fit(known, data.grades - mean).predict(asked) + mean
+    assert apply_head(plugin.head(fit.head), queries) == pytest.approx(expected, abs=2e-3)
+
+
+def test_kernel_keeps_a_bounded_number_of_centres_and_still_learns():
+    data = labelled(400, 30)
+    fit = Kernel(centres=50).fit(data, Job(None, None, 0))
+    assert len(fit.head["centres"]) == 50
+    assert np.corrcoef(fit.held_out_scores, data.grades)[0, 1] > 0.8
 
 
 def test_knn_is_scikit_learns():

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcl_plugins.losses.dcl import Dcl
+from lcl_plugins.losses.lesion_map import LesionMap
 from lcl_plugins.losses.nt_xent import NtXent
 from lcl_plugins.losses.vicreg import Vicreg
 
@@ -61,3 +62,11 @@ def test_vicreg_term_by_term(batch):
         )
         expected += sum(covariance[i, j] ** 2 for i in range(5) for j in range(5) if i != j) / 5
     assert Vicreg()(*torch.tensor(batch)).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("score", "target"), [(0, 0), (0.3, 0), (0.45, 0.25), (0.9, 1), (1, 1)])
+def test_lesion_map_is_the_cross_entropy_with_a_ramp_of_the_score(score, target):
+    predicted = 1 / (1 + math.exp(-2))
+    expected = -target * math.log(predicted) - (1 - target) * math.log(1 - predicted)
+    logits, scores = (torch.full((2, 3, 4, 4), float(each)) for each in (2, score))
+    assert LesionMap()(logits, scores).item() == pytest.approx(expected, rel=1e-5)
