@@ -52,7 +52,7 @@ def run(settings: tuple[str, ...], **arguments: Any) -> None:
 
 
 @click.command(
-    epilog=example("lcl sweep table3-cpu --data IDRID --lesions IDRID --out runs/table3")
+    epilog=example("lcl sweep table3-cpu --data APTOS --lesions IDRID --out runs/table3")
 )
 @_run_options
 def sweep(settings: tuple[str, ...], **arguments: Any) -> None:

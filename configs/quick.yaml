@@ -1,4 +1,4 @@
-# The whole method in minutes on a CPU.
+# The paper's method in minutes on a CPU.
 lesions:
   ignore: [microaneurysm, microaneurysms, MA]
 detector:

@@ -1,8 +1,17 @@
 # The paper's Table 2 at CPU scale. Both views share one patch, so that only the augmentations differ.
 extends: quick
 data: {label_fraction: 0.25}
+preprocessing: {size: 256}
+detector: {steps: 4500, background_share: 0.3}
+mining: {threshold: 0.8}
 pretrain:
-  sampler: {separate_shifts: false}
+  sampler: {patch_size: 64, separate_shifts: false}
+  view_size: 64
+  frozen: [conv1, bn1, layer1]
+  steps: 80
+  optimizer: adamw
+  lr: 2.0e-4
+  weight_decay: 0.05
 sweep:
   against: [all]
   repeat:

@@ -21,7 +21,7 @@ class MapLoss(Loss):
     """Pretraining then takes one view of each window, and a detector must run first."""
 
     @abstractmethod
-    def __call__(self, logits: "Tensor", scores: "Tensor", /) -> "Tensor":  # type: ignore[override]
+    def __call__(self, logits: "Tensor", scores: "Tensor", /) -> "Tensor":
         """A mean over views, from two (n, classes, rows, columns) fp32 tensors.
 
         `logits` is a linear layer's output for each cell of the feature map. `scores` has the

@@ -51,7 +51,7 @@ def _detections(outcome: Outcome) -> list[dict[str, Any]]:
 
 
 def _patches(outcome: Outcome) -> list[str]:
-    """Each picture is a window as sampled, above its two views."""
+    """Each picture is a window as sampled, above the views that pretraining takes of it."""
     settings, pool = outcome.context.config.pretrain, outcome.pool
     if settings is None or pool is None:
         return []
@@ -64,7 +64,8 @@ def _patches(outcome: Outcome) -> list[str]:
         return (views * 255).round().byte().permute(0, 1, 3, 4, 2).numpy()
 
     plain, augmented = render([]), render([each.create() for each in settings.augmentations])
-    return [embedded(np.vstack([one[0], *two])) for one, two in zip(plain, augmented, strict=True)]
+    used = augmented[:, :1] if settings.maps_lesions else augmented
+    return [embedded(np.vstack([one[0], *views])) for one, views in zip(plain, used, strict=True)]
 
 
 def _worst_errors(tested: Tested) -> list[dict[str, Any]]:

@@ -27,7 +27,7 @@ class LesionMap(MapLoss):
 
     options: Options
 
-    def __call__(self, logits: Tensor, scores: Tensor, /) -> Tensor:  # type: ignore[override]
+    def __call__(self, logits: Tensor, scores: Tensor, /) -> Tensor:
         doubtful, sure = self.options.doubtful, self.options.sure
         targets = ((scores - doubtful) / (sure - doubtful)).clamp(0, 1)
         return functional.binary_cross_entropy_with_logits(logits, targets)
