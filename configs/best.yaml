@@ -1,4 +1,4 @@
-# The most accurate grader that two cores make within the hour. docs/results.md has the reasons.
+# Our most accurate grader: half an hour for IDRiD on two cores. docs/results.md has the reasons.
 extends: quick
 detector:
   steps: 4500
