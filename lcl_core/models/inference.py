@@ -1,6 +1,8 @@
 """Runs a trained network as fast as the device allows."""
 
 import copy
+import gc
+import weakref
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -35,13 +37,19 @@ def fold_batch_norm(network: nn.Module) -> nn.Module:
 class FrozenEmbedder:
     """An embedder for inference: a copy, unless the original is needed no more."""
 
+    _encoders: "weakref.WeakSet[nn.Module]" = weakref.WeakSet()
+
     def __init__(self, embedder: Embedder, runtime: Runtime, in_place: bool = False) -> None:
+        # A traced network refers to itself, so earlier ones hold their weights until a collection.
+        if self._encoders:
+            gc.collect()
         self.runtime = runtime
         self.network = (
             (embedder if in_place else copy.deepcopy(embedder)).eval().requires_grad_(False)
         )
         self.network.encoder = fold_batch_norm(self.network.encoder)  # type: ignore[assignment]
         runtime.place(self.network)
+        self._encoders.add(self.network.encoder)
 
     def batch_size(self, size: int) -> int:
         """Small on a CPU, whose cache then holds the activations."""
