@@ -14,9 +14,10 @@ from lcl_core.models.encoder import Encoder
 from lcl_core.models.folder import open_model, save_model
 from lcl_core.pipeline.context import Context, ModelRef, provenance
 from lcl_core.progress import log
-from lcl_core.training.contrastive import Contrastive, chunk_size
+from lcl_core.training.contrastive import Contrastive
 from lcl_core.training.lesion_maps import LesionMapping
 from lcl_core.training.loop import train
+from lcl_core.training.pretraining import chunk_size
 
 
 def start_encoder(context: Context, start: EncoderStart, seed: int | None = None) -> ModelRef:

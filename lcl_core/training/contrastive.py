@@ -1,6 +1,6 @@
 """Contrastive pretraining, in little memory and on any number of processes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -8,41 +8,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lcl_core.config.schema import Pretrain, Projection
-from lcl_core.data.store import Item
-from lcl_core.interfaces.losses import Loss
-from lcl_core.interfaces.samplers import Pool, Sampler
 from lcl_core.models.encoder import Embedder, Encoder
 from lcl_core.seeds import derive
-from lcl_core.training.loop import Backward, Task
+from lcl_core.training.loop import Backward
+from lcl_core.training.pretraining import Pretraining
 from lcl_core.training.runtime import Runtime
-from lcl_core.training.views import ViewMaker, ViewPlan, item_reader
-
-#: About what a ResNet-50 keeps for its backward pass, in fp32.
-_BYTES_PER_PIXEL = 1800
-_CPU_BYTES = 3.8e9
+from lcl_core.training.views import ViewPlan
 
 
-class Contrastive(Task[ViewPlan]):
-    title = "Pretraining"
-
-    def __init__(
-        self,
-        encoder: Encoder,
-        items: Sequence[Item],
-        pool: Pool,
-        config: Pretrain,
-        runtime: Runtime,
-    ) -> None:
-        self._read, self._pool, self._runtime = item_reader(items), pool, runtime
-        self._sampler: Sampler = config.sampler.create()
-        self._loss: Loss = config.loss.create()
-        augmentations = [choice.create() for choice in config.augmentations]
-        self._views = ViewMaker(augmentations, config.view_size, runtime)
-        self._chunk_size = chunk_size(config, runtime)
-        self.size = self._sampler.count(pool)
-        self.model = nn.Sequential(Embedder(encoder), projection_head(encoder.width, config.head))
-        if runtime.hardware.compile:
-            self.model.compile()
+class Contrastive(Pretraining[ViewPlan]):
+    def _with_head(self, encoder: Encoder, config: Pretrain) -> nn.Module:
+        return nn.Sequential(Embedder(encoder), projection_head(encoder.width, config.head))
 
     def load(self, items: NDArray[np.intp], rng: np.random.Generator) -> ViewPlan:
         windows = self._sampler.windows(self._pool, items, rng)
@@ -58,19 +34,6 @@ def projection_head(width: int, config: Projection) -> nn.Module:
     layers: list[nn.Module] = [nn.Linear(width, hidden), nn.ReLU()] if hidden else []
     layers.append(nn.Linear(hidden or width, config.out))
     return nn.Sequential(*layers, nn.ReLU() if config.final_relu else nn.Identity())
-
-
-def chunk_size(config: Pretrain, runtime: Runtime) -> int:
-    """Pairs in one pass: as given, or the most that fit, evened out over the batch."""
-    local = max(1, config.batch_size // runtime.world)
-    if config.chunk_size:
-        return min(local, config.chunk_size)
-    budget = _CPU_BYTES
-    if runtime.device.type == "cuda":
-        budget = 0.6 * torch.cuda.get_device_properties(runtime.device).total_memory
-        budget *= 1 if runtime.precision == "fp32" else 2
-    fitting = max(1, int(budget / (2 * _BYTES_PER_PIXEL * config.view_size**2)))
-    return -(-local // -(-local // fitting))
 
 
 def contrast(

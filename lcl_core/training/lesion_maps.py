@@ -1,22 +1,17 @@
 """Pretraining on where the detector finds lesions in each view."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lcl_core.config.schema import Pretrain
-from lcl_core.data.store import Item
-from lcl_core.interfaces.losses import MapLoss
-from lcl_core.interfaces.samplers import Pool, Sampler, Windows
+from lcl_core.interfaces.samplers import Pool, Windows
 from lcl_core.models.encoder import Encoder
 from lcl_core.seeds import derive
-from lcl_core.training.contrastive import chunk_size
-from lcl_core.training.loop import Backward, Task
-from lcl_core.training.runtime import Runtime
-from lcl_core.training.views import ViewMaker, ViewPlan, item_reader
+from lcl_core.training.loop import Backward
+from lcl_core.training.pretraining import Pretraining
+from lcl_core.training.views import ViewPlan
 
 Batch = tuple[ViewPlan, NDArray[np.float32]]
 
@@ -26,24 +21,9 @@ _FIRST_LOGIT = -2.5
 _FILLED = 0.7
 
 
-class LesionMapping(Task[Batch]):
-    title = "Pretraining"
-
-    def __init__(
-        self,
-        encoder: Encoder,
-        items: Sequence[Item],
-        pool: Pool,
-        config: Pretrain,
-        runtime: Runtime,
-    ) -> None:
-        self._read, self._pool, self._runtime = item_reader(items), pool, runtime
-        self._sampler: Sampler = config.sampler.create()
-        self._loss: MapLoss = config.loss.create()
-        augmentations = [choice.create() for choice in config.augmentations]
-        self._views = ViewMaker(augmentations, config.view_size, runtime)
-        self._chunk_size = chunk_size(config, runtime)
-        self._classes = int(pool.lesion_classes.max(initial=0)) + 1
+class LesionMapping(Pretraining[Batch]):
+    def _with_head(self, encoder: Encoder, config: Pretrain) -> nn.Module:
+        self._classes = int(self._pool.lesion_classes.max(initial=0)) + 1
         with torch.no_grad():
             blank = torch.zeros(1, 3, config.view_size, config.view_size)
             self._cells = encoder.eval()(blank).shape[-1]
@@ -51,9 +31,7 @@ class LesionMapping(Task[Batch]):
         head.load_state_dict(
             {"weight": head.weight * 0, "bias": torch.full([self._classes], _FIRST_LOGIT)}
         )
-        self.size, self.model = self._sampler.count(pool), nn.Sequential(encoder, head)
-        if runtime.hardware.compile:
-            self.model.compile()
+        return nn.Sequential(encoder, head)
 
     def load(self, items: NDArray[np.intp], rng: np.random.Generator) -> Batch:
         pairs = self._sampler.windows(self._pool, items, rng)

@@ -12,7 +12,8 @@ from torch import nn
 
 from lcl_core.config.loading import load_config
 from lcl_core.seeds import derive
-from lcl_core.training.contrastive import chunk_size, contrast
+from lcl_core.training.contrastive import contrast
+from lcl_core.training.pretraining import chunk_size
 from lcl_core.training.runtime import Runtime
 from lcl_plugins.losses.nt_xent import NtXent
 
