@@ -15,7 +15,7 @@ import torch
 def ours(detector, photographs, case):
     from lcl_core.imaging.lighting import flatten
     from lcl_core.imaging.picture import Preprocessing, prepare_picture
-    from lcl_core.models.detector import StoredDetector
+    from lcl_core.inference.detector import StoredDetector
     from lcl_core.training.runtime import Runtime
     from lcl_plugins.detectors.mmdetection.network import Network
 

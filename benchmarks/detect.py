@@ -44,9 +44,9 @@ def cropped(setting):
     from PIL import Image
 
     from lcl_core.data.records import Boxes
-    from lcl_core.data.sources import read_marks
     from lcl_core.imaging.picture import Preprocessing, prepare_picture
     from lcl_core.interfaces.datasets import Source
+    from lcl_core.sources.recognition import read_marks
 
     classes, paths, truth = ["haemorrhage", "hard_exudate", "soft_exudate"], [], []
     marked = [

@@ -83,7 +83,7 @@ def task_for(folder, pairs):
     from lcl_core.config.loading import load_config
     from lcl_core.interfaces.samplers import Pool
     from lcl_core.models.encoder import Encoder
-    from lcl_core.training.contrastive import Contrastive
+    from lcl_core.pretraining.contrastive import Contrastive
     from lcl_core.training.runtime import Runtime
 
     items, pool = pool_of(folder)

@@ -10,7 +10,7 @@ def write_varied(prepared, folder, count):
     import numpy as np
     from PIL import Image
 
-    from lcl_core.parallel import ahead
+    from lcl_core.support.parallel import ahead
 
     pixels, folder = np.load(Path(prepared, "pixels.npy")), Path(folder)
     folder.mkdir()

@@ -9,7 +9,7 @@ from sklearn.decomposition import FactorAnalysis
 
 from benchmarks.harness import row
 from lcl_core.interfaces.tissue_models import TissueModel
-from lcl_core.report.wording import number
+from lcl_core.metrics.wording import number
 from lcl_core.tissue.classifier import TissueClassifier, fit_patches, fitting_job
 from lcl_core.tissue.config import load_tissue_config
 from lcl_core.tissue.evaluation import run_trial

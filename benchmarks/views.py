@@ -25,10 +25,10 @@ def pool_of(folder):
     """Each prepared photograph, with one lesion near its middle."""
     import numpy as np
 
-    from lcl_core.data.prepared import open_dataset
-    from lcl_core.data.store import usable
+    from lcl_core.data.items import usable
     from lcl_core.interfaces.datasets import Source
     from lcl_core.interfaces.samplers import Pool
+    from lcl_core.sources.prepared import open_dataset
 
     name, dataset, store = open_dataset(Source(Path(folder)), None)
     items, _ = usable(dataset.photos, list(store.outcomes()), name, store)

@@ -42,11 +42,11 @@ def grade(
     **hardware: str,
 ) -> None:
     """Grade photographs, or folders of them."""
-    from lcl_core import grades as results
-    from lcl_core.data.photographs import identify, name_photographs
-    from lcl_core.outputs import require_replaceable
-    from lcl_core.progress import warning_once
+    from lcl_core.data import grades as results
+    from lcl_core.data.given import identify, name_photographs
     from lcl_core.report import SIGNATURE
+    from lcl_core.support.outputs import require_replaceable
+    from lcl_core.support.progress import warning_once
 
     require_replaceable(out, results.SIGNATURE)
     if report:
@@ -81,9 +81,9 @@ def detect(
     **hardware: str,
 ) -> None:
     """Find lesions, as COCO boxes in original pixels."""
-    from lcl_core.detecting import SIGNATURE
+    from lcl_core.api.detect import SIGNATURE
     from lcl_core.files import write_json
-    from lcl_core.outputs import require_replaceable
+    from lcl_core.support.outputs import require_replaceable
 
     require_replaceable(out, SIGNATURE)
     coco = lcl_core.detect(lcl_core.load_detector(model, **hardware), paths, threshold, overlays)
@@ -99,7 +99,7 @@ def detect(
 @options.hardware
 def embed(model: Path, paths: Sequence[Path], out: Path, **hardware: str) -> None:
     """Turn photographs into feature vectors."""
-    from lcl_core.embedding import require_embeddings_file
+    from lcl_core.api.embed import require_embeddings_file
 
     require_embeddings_file(out)
     embeddings = lcl_core.embed(model, paths, **hardware)

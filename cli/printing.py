@@ -21,7 +21,7 @@ def print_lines(lines: Iterable[str], err: bool = False) -> None:
 
 
 def grading_lines(figures: dict[str, Any]) -> Iterable[str]:
-    from lcl_core.report.wording import number, with_interval
+    from lcl_core.metrics.wording import number, with_interval
 
     yield f"Quadratic kappa {with_interval(figures)} on {figures['n']:,} photographs"
     yield f"Accuracy {number(figures['accuracy'])}"

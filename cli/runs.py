@@ -13,7 +13,7 @@ from .options import PATH, example, together
 from .printing import grading_lines, print_json, print_lines
 
 if TYPE_CHECKING:
-    from lcl_core.pipeline.running import RunResult
+    from lcl_core.api.run import RunResult
 
 _run_options = together(
     click.argument("config"),
@@ -76,13 +76,13 @@ def demo(out: Path) -> None:
 @click.command(epilog=example("lcl schema > lcl.schema.json"))
 def schema() -> None:
     """Print the JSON Schema of configs, for editors."""
-    from lcl_core.config.json_schema import json_schema
+    from lcl_core.api.schema import json_schema
 
     print_json(json_schema())
 
 
 def _print_run(result: "RunResult") -> None:
-    from lcl_core.report.wording import number, with_interval
+    from lcl_core.metrics.wording import number, with_interval
 
     metrics = result.metrics
     if not metrics:

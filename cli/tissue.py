@@ -44,7 +44,7 @@ def fit(settings: tuple[str, ...], **arguments: Any) -> None:
 def evaluate(**arguments: Any) -> None:
     """Test a model on the photographs that did not train it."""
     from lcl_core import evaluate_tissue
-    from lcl_core.report.wording import number
+    from lcl_core.metrics.wording import number
 
     for name, figures in evaluate_tissue(**arguments)["sets"].items():
         print_lines([name, *(f"  {note}" for note in figures["notes"])])

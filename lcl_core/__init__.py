@@ -4,49 +4,49 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lcl_core.checking import check as check
-    from lcl_core.data.prepared import prepare as prepare
-    from lcl_core.demonstration import demo as demo
-    from lcl_core.detecting import detect as detect
-    from lcl_core.detecting import load_detector as load_detector
-    from lcl_core.embedding import embed as embed
+    from lcl_core.api.check import check as check
+    from lcl_core.api.demo import demo as demo
+    from lcl_core.api.detect import detect as detect
+    from lcl_core.api.detect import load_detector as load_detector
+    from lcl_core.api.embed import embed as embed
+    from lcl_core.api.export import export as export
+    from lcl_core.api.grade import load_grader as load_grader
+    from lcl_core.api.prepare import prepare as prepare
+    from lcl_core.api.run import run as run
+    from lcl_core.api.score import score as score
+    from lcl_core.api.sweep import sweep as sweep
+    from lcl_core.api.tissue_evaluate import evaluate_tissue as evaluate_tissue
+    from lcl_core.api.tissue_fit import fit_tissue as fit_tissue
+    from lcl_core.api.tissue_fit import load_tissue as load_tissue
+    from lcl_core.api.tissue_map import write_tissue_maps as write_tissue_maps
+    from lcl_core.data.grades import Grade as Grade
+    from lcl_core.data.grades import worst_of as worst_of
+    from lcl_core.data.grades import write_grades as write_grades
     from lcl_core.errors import LclError as LclError
-    from lcl_core.exporting import export as export
-    from lcl_core.grades import Grade as Grade
-    from lcl_core.grades import worst_of as worst_of
-    from lcl_core.grades import write_grades as write_grades
-    from lcl_core.grading import Grader as Grader
-    from lcl_core.grading import load_grader as load_grader
-    from lcl_core.pipeline.running import run as run
+    from lcl_core.inference.grader import Grader as Grader
     from lcl_core.report.grades import write_grade_report as write_grade_report
-    from lcl_core.scoring import score as score
-    from lcl_core.sweeps.running import sweep as sweep
-    from lcl_core.tissue.classifier import fit_tissue as fit_tissue
-    from lcl_core.tissue.classifier import load_tissue as load_tissue
-    from lcl_core.tissue.evaluation import evaluate_tissue as evaluate_tissue
-    from lcl_core.tissue.mapping import write_tissue_maps as write_tissue_maps
 
 _HOMES = {
-    "fit_tissue": "tissue.classifier",
-    "load_tissue": "tissue.classifier",
-    "evaluate_tissue": "tissue.evaluation",
-    "write_tissue_maps": "tissue.mapping",
+    "check": "api.check",
+    "demo": "api.demo",
+    "detect": "api.detect",
+    "load_detector": "api.detect",
+    "embed": "api.embed",
+    "export": "api.export",
+    "load_grader": "api.grade",
+    "prepare": "api.prepare",
+    "run": "api.run",
+    "score": "api.score",
+    "sweep": "api.sweep",
+    "evaluate_tissue": "api.tissue_evaluate",
+    "fit_tissue": "api.tissue_fit",
+    "load_tissue": "api.tissue_fit",
+    "write_tissue_maps": "api.tissue_map",
+    "Grade": "data.grades",
+    "worst_of": "data.grades",
+    "write_grades": "data.grades",
     "LclError": "errors",
-    "check": "checking",
-    "demo": "demonstration",
-    "detect": "detecting",
-    "load_detector": "detecting",
-    "embed": "embedding",
-    "export": "exporting",
-    "Grade": "grades",
-    "worst_of": "grades",
-    "write_grades": "grades",
-    "Grader": "grading",
-    "load_grader": "grading",
-    "prepare": "data.prepared",
-    "run": "pipeline.running",
-    "score": "scoring",
-    "sweep": "sweeps.running",
+    "Grader": "inference.grader",
     "write_grade_report": "report.grades",
 }
 __all__ = list(_HOMES)

@@ -100,3 +100,19 @@ def _as_text(cell: object) -> object:
 def unescape_cell(cell: str) -> str:
     """Undoes the guard that `write_csv` puts before a formula."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+StrPath = str | os.PathLike[str]
+
+
+def signature(paths: Sequence[Path]) -> str:
+    """Changes when any of the files does, without reading them."""
+    return digest([_status(path) for path in paths])
+
+
+def _status(path: Path) -> list[object]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        return [os.path.abspath(path), error.errno]
+    return [os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -57,3 +57,6 @@ def _explain(error: Any, where: str) -> str:
     if error["type"] not in ("value_error", "missing"):
         message += f", not {error['input']!r:.60}."
     return ": ".join(part for part in (where, key, message) if part)
+
+
+Share = Annotated[float, Field(gt=0, lt=1)]

@@ -15,7 +15,7 @@ import entrypoints
 from lcl_core.errors import LclError, suggest
 from lcl_core.files import digest, file_digest
 from lcl_core.interfaces.plugin import Plugin
-from lcl_core.progress import log
+from lcl_core.support.progress import log
 
 #: Each kind's interface, in `lcl_core.interfaces.<kind>`. Its entry-point group is `lcl.<kind>`.
 KINDS = {

@@ -10,8 +10,8 @@ import numpy as np
 from click.testing import CliRunner
 
 from lcl_cli.main import lcl
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Photo
-from lcl_core.data.store import Item
 from lcl_core.data.synthetic import draw_fundus
 from lcl_core.imaging.picture import Crop, Facts
 
@@ -60,7 +60,7 @@ def fake_item(number, grade=0, patient=None, split=None):
     fingerprint = np.random.default_rng(number).bytes(128).hex()
     crop = Crop((0, 0, 100, 100), (0, 0, 100, 100))
     facts = Facts(f"{number:032x}", fingerprint, 100, 100, crop, None)
-    return Item(Photo(Path(f"{number}.jpg"), grade, split, patient), facts, "test")
+    return PreparedPhoto(Photo(Path(f"{number}.jpg"), grade, split, patient), facts, "test")
 
 
 def invoke(*arguments, fails=False):

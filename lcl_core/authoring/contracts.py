@@ -13,7 +13,6 @@ from safetensors.torch import load, save
 
 from lcl_core import registry
 from lcl_core.authoring import samples
-from lcl_core.config.schedule import Schedule
 from lcl_core.errors import LclError, suggest
 from lcl_core.interfaces.augmentations import Augmentation, GeometricAugmentation, PixelAugmentation
 from lcl_core.interfaces.datasets import DatasetReader, Source
@@ -22,9 +21,10 @@ from lcl_core.interfaces.evaluators import Evaluator
 from lcl_core.interfaces.losses import Loss, MapLoss
 from lcl_core.interfaces.samplers import Sampler
 from lcl_core.interfaces.tissue_models import TissueModel
-from lcl_core.models.grader import apply_head
-from lcl_core.models.inference import FrozenEmbedder
+from lcl_core.models.frozen import FrozenEmbedder
+from lcl_core.models.heads import apply_head
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 
 
 def check_plugin(kind: str, name: str, **options: Any) -> None:

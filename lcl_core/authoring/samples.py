@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.data.items import PreparedPhoto, usable
 from lcl_core.data.records import Boxes, Photo
-from lcl_core.data.store import Item, Store, usable, write_store
+from lcl_core.data.store import Store, write_store
 from lcl_core.data.synthetic import LESIONS, Drawing, draw_graded
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.interfaces.detectors import Example
 from lcl_core.interfaces.evaluators import Labelled
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Embedder, Encoder
-from lcl_core.seeds import generator
+from lcl_core.support.seeds import generator
 
 SMALL = Preprocessing(size=64)
 
@@ -51,7 +52,7 @@ def patches(side: int = 17, each: int = 24) -> tuple[NDArray[np.uint8], NDArray[
 
 def _drawn(
     folder: Path, grades: list[int], preprocessing: Preprocessing
-) -> tuple[list[Item], list[Drawing]]:
+) -> tuple[list[PreparedPhoto], list[Drawing]]:
     drawings = [draw_graded(generator(0, "sample", n), grade) for n, grade in enumerate(grades)]
     photos = [Photo(folder / f"{number}.png", grade) for number, grade in enumerate(grades)]
     for photo, drawing in zip(photos, drawings, strict=True):

@@ -9,7 +9,7 @@ from typing import Any
 from lcl_core import registry
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError, suggest
-from lcl_core.yaml_files import BUILT_IN, parse_yaml, read_yaml
+from lcl_core.support.yaml_files import BUILT_IN, parse_yaml, read_yaml
 
 Tree = dict[str, Any]
 

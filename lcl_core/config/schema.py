@@ -19,13 +19,14 @@ from lcl_core.config.choices import (
     LossChoice,
     SamplerChoice,
 )
-from lcl_core.config.schedule import Schedule
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.interfaces.losses import MapLoss
-from lcl_core.options import Options
-
-Share = Annotated[float, Field(gt=0, lt=1)]
+from lcl_core.models.decision import Grading
+from lcl_core.models.start import EncoderStart
+from lcl_core.options import Options, Share
+from lcl_core.training.hardware import Hardware
+from lcl_core.training.schedule import Schedule
 
 
 class DataSource(Options):
@@ -46,6 +47,8 @@ class Data(DataSource):
     scale: Scale = DEFAULT_SCALE  # type: ignore[assignment]
     #: More photographs for mining and pretraining. Their grades are not read.
     pretrain: list[DataSource] = []
+    #: More graded sets. Their training photographs join this set's, and the rest train nothing.
+    train: list[DataSource] = []
     #: Another set, whose graded photographs are the test set.
     test: DataSource | None = None
     seed: int = 0
@@ -68,6 +71,10 @@ class Lesions(Options):
     reader: str | None = None
     cohort: str | None = None
     ignore: list[str] = []
+    #: Labelled eyes of the lowest grade teach the detector what is not a lesion.
+    healthy: bool = False
+    #: Labelled referable eyes, which have no marks, teach it through its own findings there.
+    self_training: bool = False
     #: `validation` scores the detector on a part of its training marks, and spares the test marks.
     score_on: Literal["test", "validation"] = "test"
     test_fraction: Share = 0.2
@@ -78,16 +85,6 @@ class Mining(Options):
     #: In pixels of the prepared photograph.
     max_side: PositiveFloat | None = None
     border: NonNegativeFloat = 0
-
-
-class EncoderStart(Options):
-    #: A timm model name.
-    architecture: str = Field("resnet18.tv_in1k", pattern=r"^[\w.-]+$")
-    pretrained: bool = True
-    #: A state dict or safetensors file, in place of timm's weights.
-    weights: Path | None = None
-    mean: tuple[float, float, float] | None = None
-    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
 
 
 class Projection(Options):
@@ -116,27 +113,9 @@ class Pretrain(Schedule):
         return isinstance(self.loss.create(), MapLoss)
 
 
-class Grading(Options):
-    pooling: Literal["mean", "max", "mean-max"] = "mean"
-    #: Averages the features of a photograph and its mirror image.
-    mirror: bool = False
-    #: `matched` spreads held-out scores like the grades; `fixed` cuts halfway between grades.
-    cuts: Literal["matched", "fixed"] = "matched"
-    #: Blends each score with that of the patient's other eye, by a fitted weight.
-    fuse_eyes: bool = False
-    target_sensitivity: Share = 0.9
-
-
 class Reuse(Options):
     detector: Path | None = None
     encoder: Path | None = None
-
-
-class Hardware(Options):
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
-    compile: bool = False
-    checkpoint_seconds: NonNegativeFloat = 60
 
 
 class Config(Options):

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from lcl_core.data.groups import Groups, members, same
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Problem, Split
-from lcl_core.data.store import Item
 from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
 
 _GROUPS_LISTED = 3
 
 
-def find_repeats(items: Sequence[Item], pictures: Groups) -> Iterator[Problem]:
+def find_repeats(items: Sequence[PreparedPhoto], pictures: Groups) -> Iterator[Problem]:
     """A problem for each group. `pictures` is from `picture_groups`."""
     for group in _several(items, same([item.facts.digest for item in items])):
         yield _problem("duplicate", "Identical files", group)
@@ -30,7 +30,7 @@ def find_repeats(items: Sequence[Item], pictures: Groups) -> Iterator[Problem]:
 
 
 def find_shared(
-    graded: Sequence[Item], marked: Sequence[Item], pictures: Groups
+    graded: Sequence[PreparedPhoto], marked: Sequence[PreparedPhoto], pictures: Groups
 ) -> Iterator[Problem]:
     """Marked photographs that are graded ones too. `pictures` covers both, graded first."""
     for group in members(pictures):
@@ -46,7 +46,7 @@ def find_shared(
                 )
 
 
-def count_grades(items: Iterable[Item]) -> dict[str, int]:
+def count_grades(items: Iterable[PreparedPhoto]) -> dict[str, int]:
     counts = Counter(item.photo.grade for item in items if item.photo.grade is not None)
     return {str(grade): counts[grade] for grade in sorted(counts)}
 
@@ -64,11 +64,11 @@ def summarise(problems: Iterable[Problem]) -> list[str]:
     return lines
 
 
-def _several(items: Sequence[Item], groups: Groups) -> Iterator[list[Item]]:
+def _several(items: Sequence[PreparedPhoto], groups: Groups) -> Iterator[list[PreparedPhoto]]:
     return ([items[i] for i in group] for group in members(groups) if len(group) > 1)
 
 
-def _only_share_a_lens(group: Sequence[Item]) -> bool:
+def _only_share_a_lens(group: Sequence[PreparedPhoto]) -> bool:
     """A smear on the lens makes a patient's two eyes somewhat alike, but far less than copies."""
     first, second, *others = group
     if others or first.patient != second.patient or {first.eye, second.eye} != {"left", "right"}:
@@ -77,9 +77,9 @@ def _only_share_a_lens(group: Sequence[Item]) -> bool:
     return bool(distances(*packed) > MOST_DIFFERENT // 2)
 
 
-def _splits(group: Sequence[Item]) -> set[Split]:
+def _splits(group: Sequence[PreparedPhoto]) -> set[Split]:
     return {item.photo.split or "train" for item in group}
 
 
-def _problem(kind: str, message: str, group: Sequence[Item]) -> Problem:
+def _problem(kind: str, message: str, group: Sequence[PreparedPhoto]) -> Problem:
     return Problem(kind, message, [str(item.photo.path) for item in group])

@@ -1,21 +1,18 @@
 """Which photographs are one picture, and which are one person."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.store import Item
-from lcl_core.files import digest
-from lcl_core.imaging.fingerprint import Packed, found_in, matches, pack
+from lcl_core.data.items import PreparedPhoto
+from lcl_core.imaging.fingerprint import matches, pack
 
 #: For each photograph, the index of the first photograph in its group.
 Groups = NDArray[np.intp]
 
 
-def picture_groups(items: Sequence[Item]) -> Groups:
+def picture_groups(items: Sequence[PreparedPhoto]) -> Groups:
     """Identical and near-identical pictures share a group."""
     groups = same([item.facts.fingerprint for item in items])
     distinct = np.unique(groups)
@@ -24,7 +21,7 @@ def picture_groups(items: Sequence[Item]) -> Groups:
     return groups
 
 
-def person_groups(items: Sequence[Item], pictures: Groups) -> Groups:
+def person_groups(items: Sequence[PreparedPhoto], pictures: Groups) -> Groups:
     """Joined by a shared picture or a shared patient, through any chain of the two."""
     return _joined(pictures, np.arange(len(items)), same([item.patient for item in items]))
 
@@ -52,39 +49,3 @@ def _joined(groups: Groups, left: NDArray[np.intp], right: NDArray[np.intp]) -> 
         while (groups != groups[groups]).any():
             groups = groups[groups]
     return groups
-
-
-@dataclass(frozen=True)
-class Seen:
-    """The pictures and patients that trained a model or anything upstream of it."""
-
-    fingerprints: Packed
-    #: Hashes, so that a shared model does not spell out patient ids.
-    patients: NDArray[np.uint64]
-
-    @classmethod
-    def of(cls, items: Sequence[Item] = ()) -> Self:
-        patients = [_hashed(item.patient) for item in items if item.patient]
-        fingerprints = pack(sorted({item.facts.fingerprint for item in items}))
-        return cls(fingerprints, np.unique(np.array(patients, np.uint64)))
-
-    def __or__(self, other: "Seen") -> "Seen":
-        fingerprints = np.unique(np.concatenate([self.fingerprints, other.fingerprints]), axis=0)
-        return Seen(fingerprints, np.union1d(self.patients, other.patients))
-
-    def covers(self, items: Sequence[Item]) -> NDArray[np.bool_]:
-        patients = set(self.patients.tolist())
-        by_patient = [bool(i.patient and _hashed(i.patient) in patients) for i in items]
-        return self.covers_pictures(items) | np.array(by_patient, bool)
-
-    def covers_pictures(self, items: Sequence[Item]) -> NDArray[np.bool_]:
-        return found_in(pack([item.facts.fingerprint for item in items]), self.fingerprints)
-
-
-def _hashed(patient: str) -> int:
-    return int(digest(patient), 16)
-
-
-def deal_folds(statistic: NDArray[np.number], count: int = 5) -> NDArray[np.intp]:
-    """A fold for each group. They are dealt out in order of `statistic`, so the folds are alike."""
-    return np.argsort(np.argsort(statistic, kind="stable")) % count

@@ -11,7 +11,7 @@ from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.tables import Row, Vocabulary, read_table
 from lcl_core.errors import LclError, examples, suggest
-from lcl_core.progress import log
+from lcl_core.support.progress import log
 
 
 def _ranks(*ranks: str) -> list[list[str]]:

@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 
 from lcl_core.errors import LclError, examples
 from lcl_core.imaging.decode import SUFFIXES, is_dicom
-from lcl_core.outputs import MARKER
+from lcl_core.support.outputs import MARKER
 
-Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "dicomdir"}
 #: Pictures that cannot be decoded here. They are listed so that they are reported, not skipped.
@@ -74,22 +74,22 @@ def child(folder: Path, *patterns: str) -> Path | None:
     return folder
 
 
-class NameIndex(Generic[Item]):
+class NameIndex(Generic[Value]):
     """Looks things up by an image name, as loosely as stays unambiguous.
 
     The exact name is tried first; then any extension; then any letter case; then numbers without
     their leading zeros. Folders in the name tell namesakes apart.
     """
 
-    def __init__(self, named: Iterable[tuple[str, Item]]) -> None:
-        self._by_key: dict[str, list[tuple[list[str], Item]]] = defaultdict(list)
+    def __init__(self, named: Iterable[tuple[str, Value]]) -> None:
+        self._by_key: dict[str, list[tuple[list[str], Value]]] = defaultdict(list)
         self._folders: set[str] = set()
         for name, item in named:
             parts = _parts(name)
             self._by_key[_spellings(parts[-1])[-1]].append((parts, item))
             self._folders.add(_folder(parts))
 
-    def candidates(self, name: str) -> list[Item]:
+    def candidates(self, name: str) -> list[Value]:
         parts = _parts(name)
         found = self._by_key.get(_spellings(parts[-1])[-1], [])
         # An unknown folder is a stale path and is ignored. A known one is meant.
@@ -102,8 +102,8 @@ class NameIndex(Generic[Item]):
         return [item for _, item in found]
 
     def one(
-        self, name: str, where: str, prefer: Callable[[Item], bool] = lambda _: False
-    ) -> Item | None:
+        self, name: str, where: str, prefer: Callable[[Value], bool] = lambda _: False
+    ) -> Value | None:
         """`prefer` decides between namesakes."""
         found = self.candidates(name)
         if len(found) > 1 and len(found := list(filter(prefer, found)) or found) > 1:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from lcl_core.options import Options
-from lcl_core.yaml_files import BUILT_IN, read_yaml
+from lcl_core.support.yaml_files import BUILT_IN, read_yaml
 
 DEFAULT_SCALE = "icdr"
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.data.groups import Groups, members
-from lcl_core.data.store import Item
-from lcl_core.seeds import derive
+from lcl_core.data.items import PreparedPhoto
+from lcl_core.support.seeds import derive
 
 TRAIN, VAL, TEST = 0, 1, 2
 Mask = NDArray[np.bool_]
 
 
-def given_splits(items: Sequence[Item]) -> NDArray[np.int_]:
+def given_splits(items: Sequence[PreparedPhoto]) -> NDArray[np.int_]:
     codes = {None: TRAIN, "train": TRAIN, "val": VAL, "test": TEST}
     return np.array([codes[item.photo.split] for item in items], np.int_)
 
@@ -25,7 +25,7 @@ def highest_in_group(values: NDArray[np.int_], groups: Groups) -> NDArray[np.int
 
 
 def stratified_shares(
-    items: Sequence[Item], groups: Groups, among: Mask, seed: int, last: Mask | None = None
+    items: Sequence[PreparedPhoto], groups: Groups, among: Mask, seed: int, last: Mask | None = None
 ) -> NDArray[np.float64]:
     """Lays the groups of `among` out from 0 to 1, so that any stretch has all grades' mix.
 
@@ -56,7 +56,7 @@ def _midpoints(sizes: NDArray[np.int_]) -> NDArray[np.float64]:
 
 
 def carve(
-    items: Sequence[Item],
+    items: Sequence[PreparedPhoto],
     groups: Groups,
     splits: NDArray[np.int_],
     eligible: Mask,
@@ -71,7 +71,12 @@ def carve(
     return taken if avoid is None else taken & ~avoid
 
 
-def label_subset(items: Sequence[Item], fraction: float, seed: int) -> list[Item]:
+def label_subset(items: Sequence[PreparedPhoto], fraction: float, seed: int) -> list[PreparedPhoto]:
     """A stratified share. With one seed, a smaller share lies within a larger one."""
     shares = stratified_shares(items, np.arange(len(items)), np.ones(len(items), bool), seed)
     return [item for item, share in zip(items, shares, strict=True) if share < fraction]
+
+
+def deal_folds(statistic: NDArray[np.number], count: int = 5) -> NDArray[np.intp]:
+    """A fold for each group. They are dealt out in order of `statistic`, so the folds are alike."""
+    return np.argsort(np.argsort(statistic, kind="stable")) % count

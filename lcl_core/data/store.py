@@ -5,21 +5,19 @@ import os
 import shutil
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.records import Photo, Problem, counted
 from lcl_core.errors import LclError
-from lcl_core.files import digest, writing_to
+from lcl_core.files import writing_to
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.picture import Crop, Facts, Photograph, Picture, Preprocessing, try_picture
-from lcl_core.parallel import ahead, batched
-from lcl_core.progress import tracked
+from lcl_core.imaging.picture import Crop, Facts, Picture, Preprocessing
+from lcl_core.imaging.stream import pictures
+from lcl_core.support.parallel import ahead, batched
 
 #: An ordinary NumPy file of shape (photographs, size, size, 3). A bad photograph's row is black.
 PIXELS = "pixels.npy"
@@ -48,88 +46,6 @@ class Store:
     def outcomes(self) -> Iterator[Facts | BadPhoto]:
         with (self.folder / FACTS).open(encoding="utf-8") as file:
             yield from (_from_json(json.loads(line)) for line in file)
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """A usable photograph."""
-
-    photo: Photo
-    facts: Facts
-    #: Patient ids mean the same person only within one cohort.
-    cohort: str
-    store: Store | None = None
-    row: int = 0
-
-    @property
-    def patient(self) -> str | None:
-        return self.photo.patient and f"{self.cohort}/{self.photo.patient}"
-
-    @property
-    def eye(self) -> str | None:
-        return self.photo.eye
-
-    def changed(self, **about_photo: Any) -> "Item":
-        return replace(self, photo=replace(self.photo, **about_photo))
-
-    def pixels(self, top: int = 0, bottom: int | None = None) -> NDArray[np.uint8]:
-        assert self.store is not None
-        return self.store.read(self.row, top, bottom)
-
-    def picture(self, preprocessing: Preprocessing) -> Picture:
-        """From the store if it has this size, and otherwise from the original."""
-        if self.store is not None and self.store.preprocessing == preprocessing:
-            return Picture(self.pixels(), self.facts)
-        picture = try_picture(self.photo.path, preprocessing)
-        if isinstance(picture, BadPhoto):
-            raise LclError(f"{self.photo.path}: is needed at another size, but: {picture}.")
-        if picture.facts.digest != self.facts.digest:
-            raise LclError(f"{self.photo.path}: has changed since it was prepared.")
-        return picture
-
-
-def grades_of(items: Sequence[Item]) -> NDArray[np.int_]:
-    return np.array([item.photo.grade for item in items], np.int_)
-
-
-def contents(items: Sequence[Item]) -> str:
-    """Stands for these photographs in a stage's key, wherever they are and however named."""
-    return digest([item.facts.digest for item in items])
-
-
-def signature(paths: Sequence[Path]) -> str:
-    """Changes when any of the files does, without reading them."""
-    return digest([_status(path) for path in paths])
-
-
-def _status(path: Path) -> list[object]:
-    try:
-        status = path.stat()
-    except OSError as error:
-        return [os.path.abspath(path), error.errno]
-    return [os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def usable(
-    photos: Sequence[Photo], outcomes: Sequence[Facts | BadPhoto], cohort: str, store: Store | None
-) -> tuple[list[Item], list[Problem]]:
-    """The photographs that can be used, and a problem for each of the others."""
-    items, problems = [], []
-    for row, (photo, outcome) in enumerate(zip(photos, outcomes, strict=True)):
-        if isinstance(outcome, Facts):
-            items.append(Item(photo, outcome, cohort, store, row))
-        else:
-            message = f"Left out as {outcome.status.replace('_', ' ')} ({outcome})"
-            problems.append(Problem(outcome.status, message, [str(photo.path)]))
-    doubtful = [item.photo.path for item in items if item.facts.doubt]
-    return items, problems + counted("doubtful_crop", "crops may miss part of the retina", doubtful)
-
-
-def pictures(
-    paths: Sequence[Photograph], preprocessing: Preprocessing, title: str, done: int = 0
-) -> Iterator[Picture | BadPhoto]:
-    work = ahead(partial(try_picture, preprocessing=preprocessing), paths[done:])
-    return tracked(work, title, len(paths), done)
 
 
 def write_store(paths: Sequence[Path], store: Store) -> None:

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from lcl_core.data.records import Mark
 from lcl_core.files import write_csv, write_json
-from lcl_core.parallel import ahead
-from lcl_core.seeds import generator
+from lcl_core.support.parallel import ahead
+from lcl_core.support.seeds import generator
 
 LESIONS = {"haemorrhage": (70, 8, 8), "hard_exudate": (255, 240, 130)}
 #: The fewest and the most lesions of each grade.

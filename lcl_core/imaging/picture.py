@@ -19,7 +19,7 @@ from lcl_core.options import Options
 #: A JPEG's field of view is looked for at this size or more, whatever size is wanted in the end.
 _SEARCH_SIDE = 320
 
-Photograph = Path | Image.Image | NDArray[np.generic]
+PhotoInput = Path | Image.Image | NDArray[np.generic]
 
 
 class Preprocessing(Options):
@@ -61,7 +61,7 @@ class Picture:
     facts: Facts
 
 
-def prepare_picture(photograph: Photograph, preprocessing: Preprocessing) -> Picture:
+def prepare_picture(photograph: PhotoInput, preprocessing: Preprocessing) -> Picture:
     """Crops a photograph to its field of view and resizes it. Raises `BadPhoto`."""
     data = _read(photograph) if isinstance(photograph, Path) else b""
     size = preprocessing.size
@@ -85,7 +85,7 @@ def prepare_picture(photograph: Photograph, preprocessing: Preprocessing) -> Pic
     return Picture(_resample(decoded, field, crop, size), facts)
 
 
-def try_picture(photograph: Photograph, preprocessing: Preprocessing) -> Picture | BadPhoto:
+def try_picture(photograph: PhotoInput, preprocessing: Preprocessing) -> Picture | BadPhoto:
     try:
         return prepare_picture(photograph, preprocessing)
     except BadPhoto as bad:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.interfaces.plugin import Plugin
+from lcl_core.training.windows import identities as identities
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -36,7 +37,3 @@ class PixelAugmentation(Augmentation):
     @abstractmethod
     def apply(self, views: "Tensor", parameters: "Tensor") -> "Tensor":
         """`views` is (n, 3, height, width), from 0 to 1, and may be changed in place."""
-
-
-def identities(count: int) -> NDArray[np.float64]:
-    return np.tile(np.eye(3), (count, 1, 1))

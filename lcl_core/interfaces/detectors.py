@@ -4,10 +4,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
-from lcl_core.data.store import Item
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.plugin import Plugin
 
@@ -20,9 +23,14 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Example:
     #: `item.pixels()` is the photograph as the detector's `preprocessing` asks for it.
-    item: Item
+    item: PreparedPhoto
     #: In those pixels.
     boxes: Boxes
+    #: For each box, which part of it the lesion fills, at any scale; None where that is not marked.
+    shapes: Sequence[NDArray[np.bool_] | None] = ()
+    #: A `healthy` eye has the lowest grade, so it has no boxes. A `diseased` one has lesions that
+    #: nobody marked, and is handed only to a detector that `self_trains`.
+    known: Literal["marked", "healthy", "diseased"] = "marked"
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Detector(Plugin):
     #: False for one that only recalls the marks that it was given. It is then not scored, and the
     #: marked photographs join those that are mined.
     generalises: ClassVar[bool] = True
+    #: Whether `fit` can learn from diseased eyes that have no marks.
+    self_trains: ClassVar[bool] = False
 
     @property
     @abstractmethod

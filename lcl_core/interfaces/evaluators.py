@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.store import Item
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.interfaces.plugin import Plugin
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Labelled:
     """The graded photographs that an evaluator may learn from. The test set is not among them."""
 
-    items: list[Item]
+    items: list[PreparedPhoto]
     grades: NDArray[np.int_]
     #: One person's photographs share a number.
     groups: NDArray[np.intp]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.interfaces.plugin import Plugin
+from lcl_core.training.windows import Windows as Windows
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,6 @@ class Pool:
         """(n, 2): the first lesion and the count, for each photograph that has any."""
         _, first, count = np.unique(self.lesion_photos, return_index=True, return_counts=True)
         return np.stack([first, count], axis=1)
-
-
-@dataclass(frozen=True)
-class Windows:
-    #: (n,): indices of photographs.
-    photos: NDArray[np.intp]
-    #: (n, views, 4): what each view shows before augmentation.
-    boxes: NDArray[np.floating]
 
 
 class Sampler(Plugin):

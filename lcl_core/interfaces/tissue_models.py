@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.groups import Seen
+from lcl_core.data.seen import Seen
 from lcl_core.interfaces.plugin import Plugin
 
 if TYPE_CHECKING:

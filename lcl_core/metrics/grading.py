@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lcl_core.data.scale import Scale
-from lcl_core.seeds import generator
+from lcl_core.support.seeds import generator
 
 RESAMPLES = 2000
 Interval = list[float] | None

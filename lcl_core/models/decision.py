@@ -4,17 +4,27 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.config.schema import Grading
 from lcl_core.data.scale import Scale
-from lcl_core.options import Options
+from lcl_core.options import Options, Share
 
 #: With fewer held-out photographs, or fewer of a class, the estimates below would be noise.
 _LEAST_FOR_CUTS, _LEAST_PER_CLASS = 10, 3
+
+
+class Grading(Options):
+    pooling: Literal["mean", "max", "mean-max"] = "mean"
+    #: Averages the features of a photograph and its mirror image.
+    mirror: bool = False
+    #: `matched` spreads held-out scores like the grades; `fixed` cuts halfway between grades.
+    cuts: Literal["matched", "fixed"] = "matched"
+    #: Blends each score with that of the patient's other eye, by a fitted weight.
+    fuse_eyes: bool = False
+    target_sensitivity: Share = 0.9
 
 
 class Eye(Protocol):

@@ -8,10 +8,10 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from lcl_core.config.schema import EncoderStart
 from lcl_core.errors import LclError, suggest
 from lcl_core.models.folder import ModelFolder
 from lcl_core.models.foreign import load_strictly, read_checkpoint
+from lcl_core.models.start import EncoderStart
 
 _TRANSFORMERS = ("vit_", "deit", "eva")
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 from torch import nn
 from torch.nn import functional
 
-from lcl_core.models.inference import FrozenEmbedder
+from lcl_core.models.frozen import FrozenEmbedder
 
 CELLS = 64
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from safetensors import numpy as numpy_tensors
 
-from lcl_core.data.groups import Seen
+from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import digest, file_digest, replacing
-from lcl_core.formats import read_stamped, write_stamped
+from lcl_core.support.formats import read_stamped, write_stamped
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lcl_core.files import digest, writing_to
-from lcl_core.formats import read_stamped, write_stamped
-from lcl_core.progress import log
+from lcl_core.support.formats import read_stamped, write_stamped
+from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.state import CHECKPOINT
 

@@ -1,10 +1,7 @@
 """What every stage of a run is given."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -12,10 +9,8 @@ from lcl_core.config.schema import Config
 from lcl_core.models.folder import ModelFolder, open_model
 from lcl_core.pipeline.cache import Artifact, StageCache
 from lcl_core.pipeline.cohort import Cohort
-from lcl_core.seeds import derive
+from lcl_core.support.seeds import derive
 from lcl_core.training.runtime import Job, Runtime
-
-_PACKAGES = ("lcl-retina", "torch", "torchvision", "timm", "mmdet", "numpy", "pillow")
 
 
 @dataclass(frozen=True)
@@ -49,13 +44,3 @@ class ModelRef:
 
     def open(self, *kinds: str) -> ModelFolder:
         return open_model(self.path, *kinds)
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _PACKAGES}
-
-
-def provenance(recipe: dict[str, Any], photographs: int) -> dict[str, Any]:
-    """How a model was made. It names no photograph."""
-    return {"recipe": recipe, "photographs": photographs, "versions": versions()}

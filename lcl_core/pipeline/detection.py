@@ -9,21 +9,22 @@ import numpy as np
 
 from lcl_core import registry
 from lcl_core.config.schema import Config
-from lcl_core.data.groups import Seen
+from lcl_core.data.items import PreparedPhoto, contents
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import plain
-from lcl_core.data.store import Item, contents
+from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import file_digest, read_json, write_json
+from lcl_core.inference.detector import LesionDetector, StoredDetector
 from lcl_core.interfaces.detectors import Detector, Example
 from lcl_core.metrics.detection import average_precision
-from lcl_core.models.detector import LesionDetector, StoredDetector
 from lcl_core.models.folder import open_model
-from lcl_core.parallel import ahead
+from lcl_core.models.provenance import provenance
 from lcl_core.pipeline.cache import Artifact
-from lcl_core.pipeline.context import Context, ModelRef, provenance
+from lcl_core.pipeline.context import Context, ModelRef
 from lcl_core.pipeline.marks import Truth
 from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
+from lcl_core.support.parallel import ahead
 
 
 def obtain_detector(context: Context, truth: Truth | None) -> ModelRef:
@@ -70,14 +71,16 @@ def _train(context: Context, truth: Truth) -> ModelRef:
     return ModelRef.made_by(context.cache.stage("detector", recipe, build, everywhere=True))
 
 
-def detect(context: Context, detector: ModelRef, items: Sequence[Item], name: str) -> Artifact:
+def detect(
+    context: Context, detector: ModelRef, items: Sequence[PreparedPhoto], name: str
+) -> Artifact:
     """Every box is kept with its score, so another threshold costs nothing."""
 
     def build(folder: Path) -> None:
         model = LesionDetector(StoredDetector.open(detector.path), context.runtime)
-        load = partial(Item.picture, preprocessing=model.preprocessing)
+        load = partial(PreparedPhoto.picture, preprocessing=model.preprocessing)
 
-        def work(shard: Sequence[Item]) -> Arrays:
+        def work(shard: Sequence[PreparedPhoto]) -> Arrays:
             found = [model.find(picture) for picture in ahead(load, shard)]
             arrays = {
                 key: np.concatenate([vars(each)[key] for each in found]) for key in vars(found[0])

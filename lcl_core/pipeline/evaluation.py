@@ -9,23 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 
-from lcl_core.data.groups import Seen
+from lcl_core.data.items import PreparedPhoto, contents, grades_of
 from lcl_core.data.records import SPLITS
+from lcl_core.data.seen import Seen
 from lcl_core.data.splits import label_subset
-from lcl_core.data.store import Item, contents, grades_of
 from lcl_core.errors import LclError
 from lcl_core.files import digest, read_json, write_json
+from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
 from lcl_core.metrics.grading import quadratic_kappa
 from lcl_core.models.decision import Decision
 from lcl_core.models.encoder import Embedder, Encoder
-from lcl_core.models.grader import GraderModel, apply_head
-from lcl_core.models.inference import FrozenEmbedder
+from lcl_core.models.frozen import FrozenEmbedder
+from lcl_core.models.heads import apply_head
+from lcl_core.models.provenance import provenance
 from lcl_core.pipeline.cache import Artifact
-from lcl_core.pipeline.context import Context, ModelRef, provenance
+from lcl_core.pipeline.context import Context, ModelRef
 from lcl_core.pipeline.pretraining import save_encoder
 from lcl_core.pipeline.shards import read_shards, write_shards
-from lcl_core.seeds import derive
+from lcl_core.support.seeds import derive
 
 _FIT, _HEAD = "fit.json", "head.safetensors"
 #: Features are stored with every pool, so that another `grader.pooling` costs nothing.
@@ -35,10 +37,10 @@ _STORED_POOLING = "mean-max"
 @dataclass(frozen=True)
 class Features:
     artifact: Artifact
-    items: Sequence[Item]
+    items: Sequence[PreparedPhoto]
     pooling: str
 
-    def of(self, wanted: Sequence[Item]) -> NDArray[np.float32]:
+    def of(self, wanted: Sequence[PreparedPhoto]) -> NDArray[np.float32]:
         """Reads a shard at a time, so only the wanted rows are ever in memory together."""
         place = {id(item): row for row, item in enumerate(wanted)}
         places = np.array([place.get(id(item), -1) for item in self.items])
@@ -79,7 +81,7 @@ class Predictions:
         return self.decision.grades(self.scores)
 
 
-def choose_labels(context: Context) -> list[Item]:
+def choose_labels(context: Context) -> list[PreparedPhoto]:
     """The photographs whose grades may be read. Refuses a run that cannot be scored."""
     data, cohort = context.config.data, context.cohort
     seed = derive(data.seed, "labels", data.label_draw)
@@ -101,7 +103,7 @@ def choose_labels(context: Context) -> list[Item]:
     return chosen
 
 
-def evaluate(context: Context, encoder: ModelRef, labelled: list[Item]) -> Evaluation:
+def evaluate(context: Context, encoder: ModelRef, labelled: list[PreparedPhoto]) -> Evaluation:
     config, cohort = context.config, context.cohort
     plugin: Evaluator = config.evaluator.create()
     # All of them, so that every label fraction, draw and fold shares the features.
@@ -138,7 +140,7 @@ def evaluate(context: Context, encoder: ModelRef, labelled: list[Item]) -> Evalu
 
 def fit_head(
     context: Context,
-    labelled: list[Item],
+    labelled: list[PreparedPhoto],
     features: Features | None,
     embedder: Embedder | None,
     folder: Path,
@@ -174,7 +176,9 @@ def score_test(
     return decision.fuse(scores, items)
 
 
-def assemble_grader(context: Context, evaluation: Evaluation, labelled: list[Item]) -> ModelRef:
+def assemble_grader(
+    context: Context, evaluation: Evaluation, labelled: list[PreparedPhoto]
+) -> ModelRef:
     """The encoder and the head as one model folder. A sweep, with its many heads, skips this."""
     config = context.config
 
@@ -198,7 +202,7 @@ def _embedder(context: Context, model: ModelRef, pooling: str | None = None) -> 
     return Embedder(encoder, pooling or grading.pooling, grading.mirror)
 
 
-def _embed(context: Context, model: ModelRef, items: Sequence[Item]) -> Features:
+def _embed(context: Context, model: ModelRef, items: Sequence[PreparedPhoto]) -> Features:
     config, runtime = context.config, context.runtime
     recipe = {
         "encoder": model.key,

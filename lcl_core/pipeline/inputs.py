@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lcl_core.config.schema import Config, DataSource
-from lcl_core.data.groups import Seen
-from lcl_core.data.prepared import open_dataset
 from lcl_core.data.records import Dataset, MarkSet
 from lcl_core.data.scale import Scale
-from lcl_core.data.sources import read_marks
+from lcl_core.data.seen import Seen
 from lcl_core.data.store import Store
 from lcl_core.errors import LclError
 from lcl_core.files import require_file
 from lcl_core.interfaces.datasets import Source
 from lcl_core.models.folder import open_model
+from lcl_core.sources.prepared import open_dataset
+from lcl_core.sources.recognition import read_marks
 
 
 @dataclass(frozen=True)

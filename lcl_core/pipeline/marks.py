@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from lcl_core.config.schema import Config
+from lcl_core.data.items import PreparedPhoto, contents
 from lcl_core.data.records import Boxes, Dataset, MarkedPhoto, MarkSet, Problem
 from lcl_core.data.scale import plain
-from lcl_core.data.store import Item, contents, signature
 from lcl_core.errors import LclError
-from lcl_core.files import digest, read_json, write_json
+from lcl_core.files import digest, read_json, signature, write_json
 from lcl_core.interfaces.detectors import Detector
-from lcl_core.parallel import ahead
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.inputs import Inputs, PhotoSet
 from lcl_core.pipeline.preparation import NotPrepared, prepare_items
-from lcl_core.progress import tracked
+from lcl_core.support.parallel import ahead
+from lcl_core.support.progress import tracked
 
 _Row = tuple[str, float, float, float, float]
 
@@ -29,7 +29,7 @@ class Truth:
     boxes: dict[Path, Boxes]
     problems: list[Problem]
 
-    def of(self, items: Sequence[Item]) -> list[Boxes]:
+    def of(self, items: Sequence[PreparedPhoto]) -> list[Boxes]:
         return [self.boxes[item.photo.path] for item in items]
 
     def relabelled(self, found: Boxes, classes: Sequence[str]) -> Boxes:
@@ -38,14 +38,14 @@ class Truth:
         labels = np.array([known.get(plain(name), -1) for name in classes])[found.labels]
         return Boxes(found.xyxy, labels, found.scores)[labels >= 0]
 
-    def contents(self, items: Sequence[Item]) -> str:
+    def contents(self, items: Sequence[PreparedPhoto]) -> str:
         """Stands for these photographs and their marks in a stage's key."""
         marks = [[each.xyxy.tolist(), each.labels.tolist()] for each in self.of(items)]
         return digest([contents(items), self.classes, marks])
 
 
 def _read_truth(
-    marks: MarkSet, items: Sequence[Item], ignore: Sequence[str], cache: StageCache
+    marks: MarkSet, items: Sequence[PreparedPhoto], ignore: Sequence[str], cache: StageCache
 ) -> Truth:
     by_path = {each.photo.path: each for each in marks.photos}
     wanted = [(by_path[item.photo.path], item) for item in items]
@@ -81,7 +81,7 @@ def _read_truth(
     return Truth(classes, boxes, [Problem("empty_box", note, empty)] if empty else [])
 
 
-def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
+def _read(marked: MarkedPhoto, item: PreparedPhoto) -> list[_Row]:
     """Clipped to the photograph, and a box that is given twice counts once."""
     limits = np.array([item.facts.width, item.facts.height] * 2)
     rows: list[_Row] = []
@@ -99,7 +99,7 @@ def _read(marked: MarkedPhoto, item: Item) -> list[_Row]:
 
 def prepare_marks(
     config: Config, inputs: Inputs, plugin: Detector | None, stages: StageCache
-) -> tuple[list[Item], list[Problem], Truth | None]:
+) -> tuple[list[PreparedPhoto], list[Problem], Truth | None]:
     if inputs.marks is None:
         return [], [], None
     cohort, marks = inputs.marks

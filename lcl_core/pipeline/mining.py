@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lcl_core.config.schema import Mining
-from lcl_core.data.groups import Seen
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes, Dataset
-from lcl_core.data.store import Item
+from lcl_core.data.seen import Seen
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.metrics.detection import THRESHOLDS
 from lcl_core.pipeline.context import Context
@@ -17,7 +17,7 @@ from lcl_core.pipeline.preparation import prepare_items
 
 
 def mine(
-    items: Sequence[Item], detections: Iterable[Boxes] | None, config: Mining, size: int
+    items: Sequence[PreparedPhoto], detections: Iterable[Boxes] | None, config: Mining, size: int
 ) -> tuple[Pool, list[dict[str, Any]]]:
     """The pool to sample from, and how many photographs and lesions each threshold would keep."""
     thresholds = np.array(sorted({*THRESHOLDS, config.threshold}), np.float32)
@@ -49,7 +49,7 @@ def mine(
     return pool, table
 
 
-def pool_items(context: Context, with_marked: bool) -> list[Item]:
+def pool_items(context: Context, with_marked: bool) -> list[PreparedPhoto]:
     """In order of contents, so that pretraining does not depend on names or on the splits' draw."""
     items = context.cohort.split("train", "val")
     if context.config.data.folds and context.config.data.pretrain_on_folds:

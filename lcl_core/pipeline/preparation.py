@@ -1,7 +1,9 @@
 """The stage that prepares photographs."""
 
+from lcl_core.data.items import PreparedPhoto, usable
 from lcl_core.data.records import Problem
-from lcl_core.data.store import Item, Store, signature, usable, write_store
+from lcl_core.data.store import Store, write_store
+from lcl_core.files import signature
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.inputs import Inputs, PhotoSet
@@ -13,7 +15,7 @@ class NotPrepared(Exception):
 
 def prepare_items(
     photos: PhotoSet, preprocessing: Preprocessing, cache: StageCache
-) -> tuple[list[Item], list[Problem]]:
+) -> tuple[list[PreparedPhoto], list[Problem]]:
     store = photos.store
     if store is None or store.preprocessing != preprocessing:
         paths = [photo.path for photo in photos.dataset.photos]
@@ -30,7 +32,7 @@ def prepare_items(
 
 def prepare_all(
     inputs: Inputs, preprocessing: Preprocessing, cache: StageCache
-) -> tuple[list[Item], list[Problem]]:
+) -> tuple[list[PreparedPhoto], list[Problem]]:
     """The main set, then those for pretraining, then the one for testing."""
     items, problems = prepare_items(inputs.main, preprocessing, cache)
     for extra in inputs.for_pretraining:

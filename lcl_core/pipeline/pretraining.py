@@ -4,20 +4,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lcl_core.config.schema import EncoderStart, Pretrain
-from lcl_core.data.groups import Seen
-from lcl_core.data.store import Item, contents
+from lcl_core.config.schema import Pretrain
+from lcl_core.data.items import PreparedPhoto, contents
+from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import file_digest
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Encoder
 from lcl_core.models.folder import open_model, save_model
-from lcl_core.pipeline.context import Context, ModelRef, provenance
-from lcl_core.progress import log
-from lcl_core.training.contrastive import Contrastive
-from lcl_core.training.lesion_maps import LesionMapping
+from lcl_core.models.provenance import provenance
+from lcl_core.models.start import EncoderStart
+from lcl_core.pipeline.context import Context, ModelRef
+from lcl_core.pretraining.contrastive import Contrastive
+from lcl_core.pretraining.lesion_maps import LesionMapping
+from lcl_core.pretraining.task import chunk_size
+from lcl_core.support.progress import log
 from lcl_core.training.loop import train
-from lcl_core.training.pretraining import chunk_size
 
 
 def start_encoder(context: Context, start: EncoderStart, seed: int | None = None) -> ModelRef:
@@ -39,7 +41,7 @@ def start_encoder(context: Context, start: EncoderStart, seed: int | None = None
 def pretrain(
     context: Context,
     start: ModelRef,
-    items: Sequence[Item],
+    items: Sequence[PreparedPhoto],
     lesions: dict[str, Any] | None,
     mined: Callable[[], tuple[Pool, list[dict[str, Any]]]],
     upstream: Callable[[], Seen],

@@ -9,12 +9,13 @@ from typing import Any
 import yaml
 
 from lcl_core.files import replacing, write_csv, write_json, write_text
-from lcl_core.formats import write_stamped
 from lcl_core.models.card import CARD, model_card
 from lcl_core.models.folder import DESCRIPTION, FILES, open_model
-from lcl_core.pipeline.context import ModelRef, versions
-from lcl_core.pipeline.figures import Tested
+from lcl_core.models.provenance import versions
+from lcl_core.pipeline.context import ModelRef
+from lcl_core.pipeline.results import Tested
 from lcl_core.pipeline.stages import Outcome
+from lcl_core.support.formats import write_stamped
 
 METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
 

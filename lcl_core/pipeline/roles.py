@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from lcl_core.config.schema import Config, Data
 from lcl_core.data.audit import find_repeats
 from lcl_core.data.groups import Groups, person_groups, picture_groups
+from lcl_core.data.items import PreparedPhoto, contents
 from lcl_core.data.labels import patient_in_name
 from lcl_core.data.records import SPLITS, Problem, counted
 from lcl_core.data.splits import TEST, TRAIN, VAL, Mask, carve, given_splits, highest_in_group
-from lcl_core.data.store import Item, contents
 from lcl_core.files import digest
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.cohort import Cohort
@@ -30,7 +30,11 @@ _REASONS = {
 
 
 def assemble(
-    config: Config, inputs: Inputs, marked: list[Item], scores_detector: bool, cache: StageCache
+    config: Config,
+    inputs: Inputs,
+    marked: list[PreparedPhoto],
+    scores_detector: bool,
+    cache: StageCache,
 ) -> Cohort:
     items, problems = prepare_all(inputs, config.preprocessing, cache)
     marked, data = _with_patients(marked, items), config.data
@@ -59,7 +63,7 @@ def assemble(
 
 
 def _graded_splits(
-    items: list[Item], people: Groups, seen: Mask, data: Data, cache: StageCache
+    items: list[PreparedPhoto], people: Groups, seen: Mask, data: Data, cache: StageCache
 ) -> NDArray[np.int_]:
     graded = np.array([item.photo.grade is not None for item in items], bool)
     given = given_splits(items)
@@ -89,13 +93,13 @@ def _graded_splits(
 
 
 def _marked_roles(
-    marked: list[Item],
+    marked: list[PreparedPhoto],
     people: Groups,
     shows_test_person: Mask,
     seen: Mask,
     scores_detector: bool,
     config: Config,
-) -> tuple[list[Item], list[Problem]]:
+) -> tuple[list[PreparedPhoto], list[Problem]]:
     lesions, given = config.lesions, given_splits(marked)
     splits = np.where((given == TEST) & scores_detector, TEST, TRAIN)
     spared = (splits == TEST) & (lesions.score_on == "validation")
@@ -111,7 +115,9 @@ def _marked_roles(
     return _placed(marked, splits, ~(leaks | stale | spared)), left_out
 
 
-def _with_patients(marked: list[Item], items: Sequence[Item]) -> list[Item]:
+def _with_patients(
+    marked: list[PreparedPhoto], items: Sequence[PreparedPhoto]
+) -> list[PreparedPhoto]:
     """Marks name no patients, so those come from the graded copy, or from the file's name."""
     known = {item.facts.digest: item for item in items if item.patient}
     result = []
@@ -132,11 +138,13 @@ def _saved(
     return np.load(artifact.folder / "values.npy") if artifact.exists else compute()
 
 
-def _placed(items: Sequence[Item], splits: NDArray[np.int_], kept: Mask) -> list[Item]:
+def _placed(
+    items: Sequence[PreparedPhoto], splits: NDArray[np.int_], kept: Mask
+) -> list[PreparedPhoto]:
     return [items[i].changed(split=SPLITS[splits[i]]) for i in np.flatnonzero(kept).tolist()]
 
 
-def _left_out(items: Sequence[Item], **masks: Mask) -> list[Problem]:
+def _left_out(items: Sequence[PreparedPhoto], **masks: Mask) -> list[Problem]:
     files = {
         kind: [items[i].photo.path for i in np.flatnonzero(m).tolist()] for kind, m in masks.items()
     }

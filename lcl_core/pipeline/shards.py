@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from lcl_core.data.store import Item
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.files import replacing
-from lcl_core.progress import progress
+from lcl_core.support.progress import progress
 from lcl_core.training.runtime import Runtime
 
 Arrays = dict[str, NDArray[Any]]
@@ -19,8 +19,8 @@ _SHARD_SIZE = 64
 
 def write_shards(
     folder: Path,
-    items: Sequence[Item],
-    work: Callable[[Sequence[Item]], Arrays],
+    items: Sequence[PreparedPhoto],
+    work: Callable[[Sequence[PreparedPhoto]], Arrays],
     runtime: Runtime,
     title: str,
 ) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from lcl_core.config.schema import Config
 from lcl_core.data.audit import summarise
-from lcl_core.data.groups import Seen
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Problem
-from lcl_core.data.store import Item
+from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError, suggest
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.pipeline.cache import Artifact, StageCache
@@ -26,7 +26,7 @@ from lcl_core.pipeline.marks import Truth, prepare_marks
 from lcl_core.pipeline.mining import mine, pool_items
 from lcl_core.pipeline.pretraining import baseline_encoder, pretrain, reused_encoder
 from lcl_core.pipeline.roles import assemble
-from lcl_core.progress import log
+from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
 
 STAGES = ("prepare", "detector", "mine", "pretrain", "evaluate", "report")
@@ -38,11 +38,11 @@ class Outcome:
 
     context: Context
     problems: list[Problem]
-    labelled: list[Item] = field(default_factory=list)
+    labelled: list[PreparedPhoto] = field(default_factory=list)
     truth: Truth | None = None
     detector: ModelRef | None = None
     detector_test: tuple[dict[str, Any], Artifact] | None = None
-    pool_items: list[Item] = field(default_factory=list)
+    pool_items: list[PreparedPhoto] = field(default_factory=list)
     pool: Pool | None = None
     mining_table: list[dict[str, Any]] | None = None
     encoder: ModelRef | None = None

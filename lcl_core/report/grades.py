@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.photographs import Photographs, name_photographs
-from lcl_core.data.sources import StrPath
-from lcl_core.data.store import pictures
-from lcl_core.files import write_text
-from lcl_core.grades import Grade
-from lcl_core.grading import Grader
-from lcl_core.imaging.picture import Photograph, Picture, try_picture
-from lcl_core.models.detector import LesionDetector
-from lcl_core.outputs import require_replaceable
+from lcl_core.data.given import PhotoInputs, name_photographs
+from lcl_core.data.grades import Grade
+from lcl_core.files import StrPath, write_text
+from lcl_core.imaging.picture import PhotoInput, Picture, try_picture
+from lcl_core.imaging.stream import pictures
+from lcl_core.inference.detector import LesionDetector
+from lcl_core.inference.grader import Grader
 from lcl_core.report import SIGNATURE
 from lcl_core.report.page import Outline, embedded, outlines, render
+from lcl_core.support.outputs import require_replaceable
 
 _LEAST_SCORE_SHOWN = 0.5
 #: In grades for each cell.
@@ -28,7 +27,7 @@ _LEAST_FULL_GLOW = 0.01
 def write_grade_report(
     path: StrPath,
     grader: Grader,
-    photographs: Photographs,
+    photographs: PhotoInputs,
     grades: Sequence[Grade],
     detector: LesionDetector | None = None,
     most_pictures: int = 1000,
@@ -71,7 +70,7 @@ def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:
     return glow
 
 
-def _lesions(detector: LesionDetector, source: Photograph, shown: Picture) -> list[Outline]:
+def _lesions(detector: LesionDetector, source: PhotoInput, shown: Picture) -> list[Outline]:
     picture = try_picture(source, detector.preprocessing)
     if not isinstance(picture, Picture):
         return []

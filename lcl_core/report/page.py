@@ -12,8 +12,8 @@ from PIL import Image
 
 from lcl_core.data.records import Boxes
 from lcl_core.imaging.picture import Picture
+from lcl_core.metrics.wording import number, with_interval
 from lcl_core.report.palette import class_colour
-from lcl_core.report.wording import number, with_interval
 
 
 def render(template: str, **values: Any) -> str:

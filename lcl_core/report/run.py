@@ -10,8 +10,8 @@ from lcl_core import registry
 from lcl_core.config.choices import Choice
 from lcl_core.data.audit import summarise
 from lcl_core.files import digest, file_digest, replacing, write_text
-from lcl_core.pipeline.context import versions
-from lcl_core.pipeline.figures import Tested
+from lcl_core.models.provenance import versions
+from lcl_core.pipeline.results import Tested
 from lcl_core.pipeline.stages import Outcome
 from lcl_core.report.page import render
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from lcl_core.data.store import grades_of
+from lcl_core.data.items import grades_of
 from lcl_core.imaging.picture import Picture
 from lcl_core.pipeline.detection import read_detections
-from lcl_core.pipeline.figures import Tested
+from lcl_core.pipeline.results import Tested
 from lcl_core.pipeline.stages import Outcome
 from lcl_core.report.page import embedded, outlines
-from lcl_core.seeds import generator
+from lcl_core.support.seeds import generator
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.views import ViewMaker, item_reader
 

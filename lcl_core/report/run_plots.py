@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from lcl_core.data.items import grades_of
 from lcl_core.data.splits import label_subset
-from lcl_core.data.store import grades_of
 from lcl_core.errors import LclError
 from lcl_core.metrics.grading import quadratic_kappa
 from lcl_core.pipeline.evaluation import Evaluation, fit_head, score_test
-from lcl_core.pipeline.figures import Tested
+from lcl_core.pipeline.results import Tested
 from lcl_core.pipeline.stages import Outcome
 from lcl_core.report.plots import Line, as_image, embedding_map, lines
-from lcl_core.seeds import derive
+from lcl_core.support.seeds import derive
 from lcl_core.training.logs import LOSSES
 
 _FRACTIONS, _DRAWS, _FEWEST_LABELS, _MOST_POINTS = (0.05, 0.1, 0.25, 0.5), 5, 10, 2000

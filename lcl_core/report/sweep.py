@@ -7,7 +7,7 @@ import numpy as np
 
 from lcl_core.config.schema import Config
 from lcl_core.files import write_text
-from lcl_core.pipeline.context import versions
+from lcl_core.models.provenance import versions
 from lcl_core.report.page import render
 from lcl_core.report.plots import Line, as_image, intervals, lines
 from lcl_core.sweeps.grid import Sweep

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.metrics.grading import RESAMPLES, kappa_of_sums, moments, resampled_sums
-from lcl_core.seeds import generator
+from lcl_core.support.seeds import generator
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lcl_core.report.wording import number, with_interval
+from lcl_core.metrics.wording import number, with_interval
 from lcl_core.sweeps.grid import Sweep
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

@@ -7,10 +7,9 @@ from pydantic import Field, NonNegativeFloat
 
 from lcl_core.config.choices import TissueModelChoice
 from lcl_core.config.loading import load_tree, overridden
-from lcl_core.config.schema import Share
 from lcl_core.data.scale import plain
-from lcl_core.options import Options
-from lcl_core.yaml_files import BUILT_IN
+from lcl_core.options import Options, Share
+from lcl_core.support.yaml_files import BUILT_IN
 
 VESSEL, BACKGROUND = "vessel", "background"
 

@@ -7,7 +7,7 @@ from heapq import nsmallest
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.groups import Seen
+from lcl_core.data.seen import Seen
 from lcl_core.interfaces.tissue_models import Patches
 
 

@@ -10,23 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lcl_core.data.groups import Seen, person_groups, picture_groups
+from lcl_core.data.groups import person_groups, picture_groups
+from lcl_core.data.items import PreparedPhoto, usable
 from lcl_core.data.listing import children, find_photos
 from lcl_core.data.masks import read_mask
 from lcl_core.data.records import Mark, MarkedPhoto
-from lcl_core.data.sources import find_marks
+from lcl_core.data.seen import Seen
 from lcl_core.data.splits import TEST, carve, given_splits, highest_in_group
-from lcl_core.data.store import Item, pictures, usable
 from lcl_core.errors import LclError
 from lcl_core.files import require_file
 from lcl_core.imaging.decode import BadPhoto, decode
 from lcl_core.imaging.fingerprint import BITS, found_in
 from lcl_core.imaging.picture import Picture, Preprocessing
+from lcl_core.imaging.stream import pictures
 from lcl_core.interfaces.datasets import Source
 from lcl_core.interfaces.tissue_models import Patches
-from lcl_core.parallel import ahead
-from lcl_core.progress import tracked
-from lcl_core.seeds import derive, generator
+from lcl_core.sources.recognition import find_marks
+from lcl_core.support.parallel import ahead
+from lcl_core.support.progress import tracked
+from lcl_core.support.seeds import derive, generator
 from lcl_core.tissue.config import BACKGROUND, VESSEL, TissueConfig
 from lcl_core.tissue.patches import PatchSet, take_turns
 from lcl_core.tissue.sites import cut, healthy_sites, lesion_sites
@@ -55,7 +57,7 @@ def load_patches(
     chosen = _chosen(items, config, trained_on)
     by_path = {each.photo.path: each for each in found.photos}
 
-    def offer(pair: tuple[Item, int]) -> tuple[str, dict[str, Patches]]:
+    def offer(pair: tuple[PreparedPhoto, int]) -> tuple[str, dict[str, Patches]]:
         item, person = pair
         picture = item.picture(preprocessing)
         patches = _offer(picture, by_path[item.photo.path], config, wanted)
@@ -79,8 +81,8 @@ def load_patches(
 
 
 def _chosen(
-    items: list[Item], config: TissueConfig, trained_on: Seen | None
-) -> list[tuple[Item, int]]:
+    items: list[PreparedPhoto], config: TissueConfig, trained_on: Seen | None
+) -> list[tuple[PreparedPhoto, int]]:
     people = person_groups(items, picture_groups(items))
     if trained_on is not None:
         barred = trained_on.covers(items)

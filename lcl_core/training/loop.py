@@ -12,13 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcl_core.config.schedule import Schedule
 from lcl_core.errors import LclError, Stopped
-from lcl_core.parallel import ahead
-from lcl_core.progress import progress
-from lcl_core.seeds import derive, generator
+from lcl_core.support.parallel import ahead
+from lcl_core.support.progress import progress
+from lcl_core.support.seeds import derive, generator
 from lcl_core.training.logs import Logs
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 from lcl_core.training.signals import stop_requests
 from lcl_core.training.state import TrainingState
 

@@ -1,11 +1,9 @@
 """The device, its precision, and the other processes of a distributed run."""
 
 import ctypes
-import os
 import platform
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,12 +13,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcl_core.config.schema import Hardware
 from lcl_core.errors import LclError
-from lcl_core.training.winograd import use_winograd
+from lcl_core.training.hardware import Hardware
+from lcl_core.training.processes import join_processes
 
 if TYPE_CHECKING:
-    from lightning_fabric import Fabric
+    pass
 
 Value = TypeVar("Value")
 Network = TypeVar("Network", bound=nn.Module)
@@ -34,7 +32,7 @@ class Runtime:
     def __init__(self, hardware: Hardware | None = None, distributed: bool = False) -> None:
         self.hardware = hardware or Hardware()
         kind = _device_kind(self.hardware.device)
-        self._fabric = _join_processes(kind) if distributed else None
+        self._fabric = join_processes(kind) if distributed else None
         self.device = self._fabric.device if self._fabric else torch.device(kind)
         self.rank = self._fabric.global_rank if self._fabric else 0
         self.world = self._fabric.world_size if self._fabric else 1
@@ -58,8 +56,6 @@ class Runtime:
 
     def place(self, network: Network) -> Network:
         """Moves a network to the device, and readies it to run fastest there."""
-        eager_fp32 = self.precision == "fp32" and not self.hardware.compile
-        use_winograd(network, self.device.type == "cpu" and eager_fp32)
         return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload]
 
     def upload(self, array: NDArray[Any]) -> Tensor:
@@ -118,32 +114,6 @@ def _fastest_precision(kind: str) -> str:
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Elsewhere bf16 is emulated, and slower than fp32.
     return "bf16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
-
-
-@cache
-def _join_processes(kind: str) -> "Fabric | None":
-    environ = os.environ
-    by_torchrun = "LOCAL_WORLD_SIZE" in environ
-    world = int(environ.get("WORLD_SIZE" if by_torchrun else "SLURM_STEP_NUM_TASKS", 1))
-    if world == 1:
-        return None
-    from lightning_fabric import Fabric
-    from lightning_fabric.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
-    from lightning_fabric.strategies import DDPStrategy
-
-    nodes = (
-        world // int(environ["LOCAL_WORLD_SIZE"]) if by_torchrun else int(environ["SLURM_NNODES"])
-    )
-    fabric = Fabric(
-        accelerator=kind,
-        devices=world // nodes,
-        num_nodes=nodes,
-        # The others wait while the first process prepares the data, which can take hours.
-        strategy=DDPStrategy(timeout=timedelta(days=2)),
-        plugins=[TorchElasticEnvironment() if by_torchrun else SLURMEnvironment()],
-    )
-    fabric.launch()
-    return fabric
 
 
 @cache

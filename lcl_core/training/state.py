@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lcl_core.config.schedule import Schedule
 from lcl_core.errors import LclError
 from lcl_core.files import replacing
-from lcl_core.formats import check_stamp, stamp
-from lcl_core.progress import log
+from lcl_core.support.formats import check_stamp, stamp
+from lcl_core.support.progress import log
 from lcl_core.training.runtime import Job
+from lcl_core.training.schedule import Schedule
 
 CHECKPOINT = "checkpoint.pt"
 

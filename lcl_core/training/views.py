@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -10,10 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from lcl_core.data.store import Item
-from lcl_core.interfaces.augmentations import Augmentation, PixelAugmentation, identities
-from lcl_core.interfaces.samplers import Windows
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.training.runtime import Runtime
+from lcl_core.training.windows import Windows, identities
 
 #: Lines `top` to `bottom` of a photograph: (photograph, top, bottom) -> (lines, size, 3).
 ReadLines = Callable[[int, int, int], NDArray[np.uint8]]
@@ -22,6 +22,17 @@ ReadLines = Callable[[int, int, int], NDArray[np.uint8]]
 _SHRINK_PER_SAMPLE = 1.25
 #: Samples in a block: on a CPU few enough to stay in its cache, elsewhere enough to keep it busy.
 _BLOCK_SAMPLES = {"cpu": 1 << 17, "other": 1 << 24}
+
+
+class Draws(Protocol):
+    """An augmentation. Unless it also applies itself to pixels, it draws affine matrices."""
+
+    def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.floating]: ...
+
+
+@runtime_checkable
+class ChangesPixels(Draws, Protocol):
+    def apply(self, views: Tensor, parameters: Tensor) -> Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -50,10 +61,10 @@ class ViewPlan:
 
 class ViewMaker:
     def __init__(
-        self, augmentations: Sequence[Augmentation], view_size: int, runtime: Runtime | None = None
+        self, augmentations: Sequence[Draws], view_size: int, runtime: Runtime | None = None
     ) -> None:
         self._augmentations = augmentations
-        self._pixel_steps = [each for each in augmentations if isinstance(each, PixelAugmentation)]
+        self._pixel_steps = [each for each in augmentations if isinstance(each, ChangesPixels)]
         self._size, self._runtime = view_size, runtime or Runtime()
 
     def plan(
@@ -66,7 +77,7 @@ class ViewMaker:
         mine = self._runtime.share(count)
         for augmentation in self._augmentations:
             drawn = augmentation.draw(count * views, rng)
-            if isinstance(augmentation, PixelAugmentation):
+            if isinstance(augmentation, ChangesPixels):
                 parameters.append(drawn.reshape(count, views, -1)[mine].astype(np.float32))
             else:
                 matrices = matrices @ drawn
@@ -115,7 +126,7 @@ class ViewMaker:
         return torch.mul(stacked, 1 / 255, out=stacked.new_empty(stacked.shape))
 
 
-def item_reader(items: Sequence[Item]) -> ReadLines:
+def item_reader(items: Sequence[PreparedPhoto]) -> ReadLines:
     return lambda photo, top, bottom: items[photo].pixels(top, bottom)
 
 

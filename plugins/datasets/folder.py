@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from lcl_core.data.grades import SIGNATURE as GRADES_SIGNATURE
 from lcl_core.data.labels import (
     FOLDER_SPLITS,
     Label,
@@ -18,9 +19,8 @@ from lcl_core.data.records import Dataset, Photo, Problem, Split, counted
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader
 from lcl_core.errors import LclError, examples
-from lcl_core.grades import SIGNATURE as GRADES_SIGNATURE
 from lcl_core.interfaces.datasets import DatasetReader, Source
-from lcl_core.outputs import starts_like
+from lcl_core.support.outputs import starts_like
 
 from .box_csv import box_rows
 

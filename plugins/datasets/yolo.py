@@ -11,7 +11,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import read_text
 from lcl_core.imaging.picture import Facts
 from lcl_core.interfaces.datasets import DatasetReader, Source
-from lcl_core.yaml_files import read_yaml
+from lcl_core.support.yaml_files import read_yaml
 
 from .marks import Annotation, join, mark_files, numbers
 

@@ -12,8 +12,8 @@ from lcl_core.data.records import Boxes, Mark
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
 from lcl_core.interfaces.tissue_models import Patches, TissueModel
-from lcl_core.parallel import ahead
-from lcl_core.seeds import generator
+from lcl_core.support.parallel import ahead
+from lcl_core.support.seeds import generator
 from lcl_core.tissue.classifier import class_maps, fit_patches
 from lcl_core.tissue.config import Drawing
 from lcl_core.tissue.patches import take_turns

@@ -1,4 +1,4 @@
-"""Ridge regression with a Gaussian kernel, on frozen features."""
+"""Ridge regression with an RBF kernel, on frozen features."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from lcl_core import options
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
 from lcl_core.models.encoder import under
-from lcl_core.models.grader import apply_head
-from lcl_core.seeds import generator
+from lcl_core.models.heads import apply_head
+from lcl_core.support.seeds import generator
 from lcl_core.training.runtime import Job
 
 from .ridge import fit_ridge, spreads
@@ -26,7 +26,7 @@ class Kernel(Evaluator):
     """One output on how alike a photograph's frozen features are to the labelled ones'."""
 
     class Options(options.Options):
-        #: Likeness is exp(-sharpness) at the mean squared distance of standardised features.
+        #: The kernel is exp(-sharpness) at the mean squared distance of standardised features.
         sharpness: PositiveFloat = 0.5
         penalties: list[PositiveFloat] = Field([10 ** (n / 2) for n in range(-6, 3)], min_length=1)
         #: Past this many labels a random subset serves as centres, which bounds time and memory.
@@ -41,22 +41,22 @@ class Kernel(Evaluator):
         rows = generator(job.seed, "centres").permutation(len(features))[: chosen.centres]
         basis = {"mean": features.mean(axis=0), "scale": scale, "centres": features[rows]}
         stored = {name: torch.tensor(each).float() for name, each in basis.items()}
-        likeness = apply_head(_Likeness(stored), features)
+        kernel = apply_head(_RbfKernel(stored), features)
 
         # Nyström's features: with every photograph a centre, their ridge is the exact kernel one.
-        values, vectors = np.linalg.eigh(likeness[rows].astype(np.float64))
+        values, vectors = np.linalg.eigh(kernel[rows].astype(np.float64))
         kept = values > _LEAST_EIGENVALUE
         whitening = torch.tensor(vectors[:, kept] / np.sqrt(values[kept])).float()
-        whitened = replace(data, features=likeness @ whitening.numpy())
+        whitened = replace(data, features=kernel @ whitening.numpy())
         fit = fit_ridge(whitened, chosen.penalties, chosen.select, lambda _: 1.0)
         head = {"weight": fit.head["weight"] @ whitening.T, "bias": fit.head["bias"]}
         return replace(fit, head=stored | {f"linear.{n}": each for n, each in head.items()})
 
     def head(self, weights: Mapping[str, Tensor]) -> nn.Module:
-        return nn.Sequential(_Likeness(weights), LinearHead(under("linear.", dict(weights))))
+        return nn.Sequential(_RbfKernel(weights), LinearHead(under("linear.", dict(weights))))
 
 
-class _Likeness(nn.Module):
+class _RbfKernel(nn.Module):
     mean: Tensor
     scale: Tensor
     centres: Tensor

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcl_core.data.groups import deal_folds
+from lcl_core.data.splits import deal_folds
 from lcl_core.errors import LclError
 from lcl_core.interfaces.evaluators import Labelled
 

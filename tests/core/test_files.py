@@ -9,10 +9,10 @@ from support import write
 
 from lcl_core import LclError
 from lcl_core.files import replacing
-from lcl_core.formats import read_stamped
 from lcl_core.models.foreign import read_checkpoint
-from lcl_core.outputs import claimed
-from lcl_core.pickles import read_plain_pickle
+from lcl_core.support.formats import read_stamped
+from lcl_core.support.outputs import claimed
+from lcl_core.support.pickles import read_plain_pickle
 
 
 def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path):

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KernelCenterer, StandardScaler
 
 from lcl_core.interfaces.evaluators import Labelled
-from lcl_core.models.grader import apply_head
+from lcl_core.models.heads import apply_head
 from lcl_core.training.runtime import Job
 from lcl_plugins.evaluators.kernel import Kernel
 from lcl_plugins.evaluators.knn import Knn

@@ -2,8 +2,8 @@ import pytest
 from support import save_photos, write
 
 from lcl_core import LclError
-from lcl_core.data.sources import read_dataset
 from lcl_core.interfaces.datasets import Source
+from lcl_core.sources.recognition import read_dataset
 
 GRADING = "B. Disease Grading"
 TRUTHS = f"{GRADING}/2. Groundtruths"

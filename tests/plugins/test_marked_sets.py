@@ -7,9 +7,9 @@ from PIL import Image
 from support import fundus, save_photos, write
 
 from lcl_core import LclError
-from lcl_core.data.sources import read_marks
 from lcl_core.imaging.picture import Preprocessing, prepare_picture
 from lcl_core.interfaces.datasets import Source
+from lcl_core.sources.recognition import read_marks
 
 #: On a photograph of 240 by 192 pixels.
 BOX = (60, 48, 120, 96)

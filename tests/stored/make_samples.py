@@ -14,13 +14,13 @@ from pathlib import Path
 import torch
 
 import lcl_core
-from lcl_core.config.schedule import Schedule
-from lcl_core.data.groups import Seen
+from lcl_core.data.seen import Seen
 from lcl_core.data.synthetic import write_synthetic
+from lcl_core.inference.detector import StoredDetector
 from lcl_core.interfaces.detectors import DetectorState
-from lcl_core.models.detector import StoredDetector
 from lcl_core.models.encoder import Encoder
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
 from lcl_plugins.detectors.mmdetection.bridge import build_detector
 from lcl_plugins.detectors.mmdetection.detector import MmdetDetector

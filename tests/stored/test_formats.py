@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import lcl_core
-from lcl_core.config.schedule import Schedule
-from lcl_core.formats import VERSIONS, read_stamped
+from lcl_core.support.formats import VERSIONS, read_stamped
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
 
 HERE = Path(__file__).parent

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from lcl_core.config.schedule import Optimizer, Schedule
 from lcl_core.data.records import Boxes
 from lcl_core.files import file_digest, require_file
 from lcl_core.imaging.lighting import flatten
@@ -18,6 +17,7 @@ from lcl_core.models.foreign import load_strictly, read_checkpoint
 from lcl_core.options import Probability
 from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Optimizer, Schedule
 
 from .config_files import inherit
 from .models import model_config, vetted, with_classes

@@ -9,7 +9,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import digest
 from lcl_core.models.encoder import create_network
 from lcl_core.models.foreign import load_strictly, read_checkpoint
-from lcl_core.progress import log
+from lcl_core.support.progress import log
 
 #: Layers whose size follows the number of classes.
 _CLASS_LAYERS = ("cls", "reg", "conv_logits")

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lcl_core.seeds import derive
+from lcl_core.support.seeds import derive
 from lcl_core.training.loop import Backward, Task
 from lcl_core.training.runtime import Runtime
 

@@ -4,10 +4,10 @@ import yaml
 from support import write
 
 from lcl_core import LclError
-from lcl_core.config.json_schema import json_schema
+from lcl_core.api.schema import json_schema
 from lcl_core.config.loading import load_config, parse_settings, presets
-from lcl_core.config.schedule import Schedule
 from lcl_core.sweeps.grid import load_sweep
+from lcl_core.training.schedule import Schedule
 
 
 def test_the_paper_preset_has_the_papers_values():

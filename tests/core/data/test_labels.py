@@ -10,7 +10,7 @@ from lcl_core import LclError
 from lcl_core.data.labels import Label, attach, read_labels
 from lcl_core.data.scale import load_scale
 from lcl_core.files import write_csv
-from lcl_core.progress import log
+from lcl_core.support.progress import log
 
 ROWS = [
     ["image", "grade", "patient"],

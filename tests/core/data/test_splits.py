@@ -7,7 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from support import fake_item
 
-from lcl_core.data.groups import Seen, person_groups, picture_groups, same
+from lcl_core.data.groups import person_groups, picture_groups, same
+from lcl_core.data.seen import Seen
 from lcl_core.data.splits import carve, given_splits, label_subset
 
 people = st.lists(st.tuples(st.integers(0, 4), st.integers(1, 3)), min_size=10, max_size=60)

@@ -4,13 +4,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from lcl_core.config.schema import Grading
+from lcl_core.data.grades import Grade
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import load_scale
-from lcl_core.grades import Grade
 from lcl_core.metrics.detection import average_precision
 from lcl_core.metrics.grading import grading_metrics, quadratic_kappa
-from lcl_core.models.decision import Decision
+from lcl_core.models.decision import Decision, Grading
 
 pairs = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=4, max_size=40)
 

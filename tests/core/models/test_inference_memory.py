@@ -2,7 +2,7 @@ import gc
 import weakref
 
 from lcl_core.models.encoder import Embedder, Encoder
-from lcl_core.models.inference import FrozenEmbedder
+from lcl_core.models.frozen import FrozenEmbedder
 from lcl_core.training.runtime import Runtime
 
 

@@ -11,9 +11,9 @@ from support import free_port, torchrun
 from torch import nn
 
 from lcl_core.config.loading import load_config
-from lcl_core.seeds import derive
-from lcl_core.training.contrastive import contrast
-from lcl_core.training.pretraining import chunk_size
+from lcl_core.pretraining.contrastive import contrast
+from lcl_core.pretraining.task import chunk_size
+from lcl_core.support.seeds import derive
 from lcl_core.training.runtime import Runtime
 from lcl_plugins.losses.nt_xent import NtXent
 

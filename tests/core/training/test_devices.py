@@ -8,7 +8,7 @@ from lcl_core.authoring.samples import labelled
 from lcl_core.config.loading import load_config
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Encoder
-from lcl_core.training.contrastive import Contrastive
+from lcl_core.pretraining.contrastive import Contrastive
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.state import TrainingState
 

@@ -15,7 +15,7 @@ from lcl_core.config.loading import load_config
 from lcl_core.interfaces.samplers import Pool, Windows
 from lcl_core.models.encoder import Encoder
 from lcl_core.models.folder import open_model
-from lcl_core.training.lesion_maps import LesionMapping, score_maps
+from lcl_core.pretraining.lesion_maps import LesionMapping, score_maps
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.views import ViewMaker
 from lcl_plugins.augmentations.crop import Crop

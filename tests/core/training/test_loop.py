@@ -5,11 +5,11 @@ import pytest
 import torch
 from torch import nn
 
-from lcl_core.config.schedule import Schedule
-from lcl_core.config.schema import Hardware
 from lcl_core.errors import LclError, Stopped
+from lcl_core.training.hardware import Hardware
 from lcl_core.training.loop import Task, train
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 
 
 class Regression(Task):

@@ -5,10 +5,10 @@ import sys
 import torch
 from torch import nn
 
-from lcl_core.config.schedule import Schedule
-from lcl_core.config.schema import Hardware
-from lcl_core.training.contrastive import contrast
+from lcl_core.pretraining.contrastive import contrast
+from lcl_core.training.hardware import Hardware
 from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
 from lcl_plugins.losses.nt_xent import NtXent
 

@@ -1,0 +1,1 @@
+"""One module for each command: the functions that `lcl_core` offers."""

@@ -1,0 +1,87 @@
+"""`lcl export`: a model for use without LCL."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lcl_core.errors import LclError, suggest
+from lcl_core.files import StrPath, replacing
+from lcl_core.inference.stored_grader import GraderModel
+from lcl_core.models.encoder import Embedder
+from lcl_core.models.folder import ModelFolder, open_model
+
+FORMATS = ("onnx", "torchvision", "timm")
+
+_HOW_TO_PREPARE = (
+    "Crop the photograph to its field of view; pad it with black to a square, or stretch it, as "
+    "`fit` says; resize to `size` with antialiasing; give RGB from 0 to 1 as (n, 3, size, size). "
+    "The graph normalises by mean and std itself."
+)
+
+
+def export(model: StrPath, format: str, out: StrPath) -> None:
+    """`model` is a grader's folder or an encoder's. `out` must not exist yet."""
+    if format not in FORMATS:
+        raise LclError(f"'{format}' is not an export format. {suggest(format, FORMATS)}")
+    if Path(out).exists():
+        raise LclError(f"{out}: exists. Choose another name, or remove it.")
+    folder = open_model(Path(model), "grader", "encoder")
+    with replacing(Path(out)) as scratch:
+        if format == "onnx":
+            scratch.write_bytes(_onnx(folder))
+        else:
+            torch.save(_state_dict(folder, format), scratch)
+
+
+def _state_dict(folder: ModelFolder, format: str) -> dict[str, Tensor]:
+    """The encoder alone."""
+    encoder = Embedder.load(folder).encoder
+    weights: dict[str, Tensor] = dict(encoder.network.state_dict())
+    if format == "torchvision":
+        from torchvision import models
+
+        name = encoder.spec["architecture"].partition(".")[0]
+        theirs = models.get_model(name).state_dict() if name in models.list_models(models) else {}
+        shapes = {key: each.shape for key, each in theirs.items() if not key.startswith("fc.")}
+        if shapes != {key: each.shape for key, each in weights.items()}:
+            raise LclError(f"torchvision has no model with {name}'s layout. Use --format timm.")
+    return weights
+
+
+def _onnx(folder: ModelFolder) -> bytes:
+    metadata: dict[str, Any] = {
+        "preprocessing": folder["preprocessing"] | {"steps": _HOW_TO_PREPARE},
+        "notice": "Research software; not a diagnosis.",
+    }
+    network: nn.Module
+    if folder.kind == "grader":
+        grader = GraderModel.open(folder.path)
+        network, output = nn.Sequential(grader.embedder, grader.head()), "score"
+        scale = grader.decision.scale
+        metadata |= grader.decision.dump() | {"scale": scale.model_dump(include={"names", "first"})}
+    else:
+        network, output = Embedder.load(folder), "features"
+    size = folder["preprocessing"]["size"]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            network.eval(),
+            (torch.zeros(2, 3, size, size),),
+            input_names=["image"],
+            output_names=[output],
+            dynamic_shapes=({0: "n"},),
+            verbose=False,
+        )
+    assert program is not None
+    program.model.metadata_props.update({key: json.dumps(v) for key, v in metadata.items()})
+    proto = program.model_proto
+    # The exporter notes source lines on each node, and they hold this machine's paths.
+    for node in proto.graph.node:
+        del node.metadata_props[:]
+    return bytes(proto.SerializeToString())

@@ -1,0 +1,63 @@
+"""`lcl tissue fit`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lcl_core.files import StrPath, write_text
+from lcl_core.imaging.picture import Preprocessing
+from lcl_core.interfaces.tissue_models import TissueModel
+from lcl_core.models.card import CARD, model_card
+from lcl_core.models.folder import open_model, save_model
+from lcl_core.models.provenance import provenance
+from lcl_core.support.outputs import claimed, require_outside
+from lcl_core.support.progress import log
+from lcl_core.tissue.classifier import TissueClassifier, fit_patches, fitting_job
+from lcl_core.tissue.config import TissueConfig, load_tissue_config
+from lcl_core.tissue.sources import load_patches
+from lcl_core.training.runtime import Runtime
+
+
+def fit_tissue(
+    data: StrPath,
+    out: StrPath,
+    config: StrPath = "tuned",
+    *,
+    extra: StrPath | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> TissueClassifier:
+    """Learns from the training part of `data`. `extra` lends the classes that `data` lacks."""
+    loaded, out = load_tissue_config(str(config), settings), Path(out)
+    require_outside(out, [Path(each) for each in (data, extra) if each])
+    with claimed(out, "tissue"):
+        patches = load_patches(Path(data), loaded)
+        own = set(patches.counts)
+        if extra:
+            patches += load_patches(Path(extra), loaded, wanted=lambda name: name not in own)
+        for note in patches.notes:
+            log.warning("%s", note)
+        drawing = loaded.patches.model_copy(update={"patch_size": patches.pixels.shape[1]})
+        loaded = loaded.model_copy(update={"patches": drawing})
+        plugin: TissueModel = loaded.model.create()
+        classes, weights = fit_patches(plugin, patches, fitting_job(loaded, out))
+        description = {
+            "config": loaded.dump(),
+            "classes": classes,
+            "borrowed": sorted(set(classes) - own),
+            "preprocessing": Preprocessing(size=drawing.size).dump(),
+            "made": provenance(
+                {"patches": patches.counts, "model": loaded.model.recipe()},
+                len(set(patches.photographs)),
+            ),
+        }
+        folder = save_model(out, "tissue", description, weights, patches.seen | plugin.upstream())
+        write_text(out / CARD, model_card(folder, {}))
+    return load_tissue(out)
+
+
+def load_tissue(path: StrPath) -> TissueClassifier:
+    folder = open_model(Path(path), "tissue")
+    config = TissueConfig.parse(folder["config"], str(path))
+    plugin: TissueModel = config.model.create()
+    plugin.restore(folder.weights(), Runtime())
+    return TissueClassifier(plugin, folder["classes"], config)

@@ -1,0 +1,1 @@
+"""Trained detectors and graders, joined with their plugins and ready to apply."""

@@ -1,0 +1,1 @@
+"""Pretraining: a sampler, views and an objective, as a task for the loop."""

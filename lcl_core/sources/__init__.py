@@ -1,0 +1,1 @@
+"""Finds the reader for a path, and opens the data set."""

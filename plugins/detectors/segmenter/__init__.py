@@ -1,0 +1,1 @@
+"""A small lesion segmenter as a detector plugin."""
