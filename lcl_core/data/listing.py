@@ -15,8 +15,22 @@ from lcl_core.support.outputs import MARKER
 Value = TypeVar("Value")
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "dicomdir"}
-#: Pictures that cannot be decoded here. They are listed so that they are reported, not skipped.
-_FOREIGN_SUFFIXES = {".heic", ".heif", ".avif", ".jxl", ".cr2", ".nef", ".dng"}
+#: Some of these cannot be decoded here. They are listed so that they are reported, not skipped.
+_PHOTO_SUFFIXES = SUFFIXES | {
+    *(".j2k", ".j2c", ".jpc", ".jpf", ".jpx", ".jls", ".jxl", ".jxr", ".heic", ".heif", ".avif"),
+    *(".cr2", ".cr3", ".nef", ".dng", ".arw", ".orf", ".raf", ".rw2", ".pnm", ".tga", ".psd"),
+}
+#: What browsers and copying programs add to a file until it is whole.
+_UNFINISHED = re.compile(
+    r"\.((file)?part|partial|(cr|op)?download|te?mp|incomplete|!ut|!qb)$", re.IGNORECASE
+)
+#: These lie beside photographs in their thousands, and are not opened.
+_TEXT_SUFFIXES = {".txt", ".xml", ".json", ".csv"}
+_PICTURE_START = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|GIF8[79]a|RIFF....WEBP|BM....\0{4}|\xff\x4f\xff\x51"
+    rb"|P[56]\s(#.*?\n)*\d+\s+\d+\s+(255|65535)\s|\0\0\0\x0c(jP  |JXL )|....ftyp(hei.|mif1|avif)",
+    re.DOTALL,
+)
 
 
 def is_stray(name: str) -> bool:
@@ -49,15 +63,22 @@ def find_photos(folder: Path) -> list[Path]:
     return [path for path in walk(folder) if _is_photo(path)]
 
 
+def photo_stem(file_name: str) -> str:
+    """`10_left` of `10_left.jpg` and of `10_left.jpg.part`, but all of `1.2.840` and `eye.a`."""
+    stem, suffix = os.path.splitext(_UNFINISHED.sub("", file_name))
+    return stem if suffix.lower() in _PHOTO_SUFFIXES else file_name
+
+
 def _is_photo(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in SUFFIXES or suffix in _FOREIGN_SUFFIXES:
+    """By its name, so that a damaged one is reported, or else by its first bytes."""
+    numbered = not path.suffix and any(map(str.isdigit, path.name))
+    if numbered or photo_stem(path.name) != path.name:
         return path.is_file() or not path.exists()
-    # DICOM files often have no extension, or a number for one.
-    if not suffix[1:].isalpha() and path.is_file() and os.access(path, os.R_OK):
-        with path.open("rb") as file:
-            return is_dicom(file.read(132))
-    return False
+    if path.suffix.lower() in _TEXT_SUFFIXES or not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        head = file.read(132)
+    return is_dicom(head) or bool(_PICTURE_START.match(head))
 
 
 def children(folder: Path) -> list[Path]:
@@ -129,9 +150,7 @@ def _parts(name: str) -> list[str]:
 
 def _spellings(file_name: str) -> tuple[str, str, str, str]:
     """From the strictest to the loosest."""
-    stem, suffix = os.path.splitext(file_name)
-    if suffix.lower() not in SUFFIXES and suffix.lower() not in _FOREIGN_SUFFIXES:
-        stem = file_name
+    stem = photo_stem(file_name)
     number = re.fullmatch(r"0*(\d+?)(?:\.0)?", stem)
     return file_name, stem, stem.casefold(), number[1] if number else stem.casefold()
 
