@@ -88,8 +88,11 @@ def _print_run(result: "RunResult") -> None:
     if not metrics:
         print_lines(str(step) for step in result.plan)
         return
-    if detector := metrics.get("detector"):
+    detector = metrics.get("detector", {})
+    if "ap50" in detector:
         print_lines([detector.get("note") or f"Detector AP50 {number(detector['ap50'])}"])
+    if eyes := detector.get("healthy_eyes"):
+        print_lines([f"Found nothing in {eyes['clear']:,} of {eyes['n']:,} healthy test eyes"])
     if mining := metrics.get("mining"):
         print_lines([f"Mined {mining['lesions']:,} lesions from {mining['images']:,} photographs"])
     if "kappa" in metrics:

@@ -18,6 +18,9 @@ class Cohort:
     #: Photographs that were kept from training or testing, each with the reason.
     left_out: list[Problem]
     problems: list[Problem]
+    #: The picture that each of `items` shows, by its `id`, if a detector may learn from its grade:
+    #: it is not marked itself, and shows nobody on whom the detector is tested.
+    free_for_detector: dict[int, int]
 
     def split(self, *splits: Split) -> list[PreparedPhoto]:
         return [item for item in self.items if item.photo.split in splits]

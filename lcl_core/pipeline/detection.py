@@ -22,16 +22,20 @@ from lcl_core.models.folder import open_model
 from lcl_core.models.provenance import provenance
 from lcl_core.pipeline.cache import Artifact
 from lcl_core.pipeline.context import Context, ModelRef
+from lcl_core.pipeline.labels import graded_examples
 from lcl_core.pipeline.marks import Truth
+from lcl_core.pipeline.preparation import prepare_again
 from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
 from lcl_core.support.parallel import ahead
 
 
-def obtain_detector(context: Context, truth: Truth | None) -> ModelRef:
+def obtain_detector(
+    context: Context, truth: Truth | None, labelled: Sequence[PreparedPhoto]
+) -> ModelRef:
     path = context.config.reuse.detector
     if path is None:
         assert truth is not None
-        return _train(context, truth)
+        return _train(context, truth, labelled)
     if path.is_dir():
         return ModelRef.reused(open_model(path, "detector"))
     recipe = {"checkpoint": file_digest(path)}
@@ -42,7 +46,7 @@ def obtain_detector(context: Context, truth: Truth | None) -> ModelRef:
     return ModelRef.made_by(context.cache.stage("detector", recipe, adopt))
 
 
-def _train(context: Context, truth: Truth) -> ModelRef:
+def _train(context: Context, truth: Truth, labelled: Sequence[PreparedPhoto]) -> ModelRef:
     choice = context.config.detector
     assert choice is not None
     items = [item for item in context.cohort.marked if item.photo.split == "train"]
@@ -51,22 +55,33 @@ def _train(context: Context, truth: Truth) -> ModelRef:
             f"{context.config.lesions.path}: no marked lesion is left to train the detector, "
             "once test photographs and their copies are set aside."
         )
+    plugin: Detector = choice.create()
+    healthy, diseased = (
+        prepare_again(eyes, plugin.preprocessing, context.cache)
+        for eyes in graded_examples(context.config, context.cohort, labelled)
+    )
     recipe = {
         "detector": choice.recipe(),
         "marks": truth.contents(items),
+        "healthy": contents(healthy),
+        "diseased": contents(diseased),
         "seed": context.config.seed,
     }
 
     def build(folder: Path) -> None:
-        plugin: Detector = choice.create()
         examples = [
-            Example(item, boxes.moved(item.facts.crop.to_prepared(boxes.xyxy)))
+            Example(
+                item, boxes.moved(item.facts.crop.to_prepared(boxes.xyxy)), truth.shapes_of(item)
+            )
             for item, boxes in zip(items, truth.of(items), strict=True)
         ]
+        examples += [Example(item, Boxes.certain([]), known="healthy") for item in healthy]
+        examples += [Example(item, Boxes.certain([]), known="diseased") for item in diseased]
         state = plugin.fit(examples, truth.classes, context.job(folder, "detector"))
         if context.runtime.is_first:
             stored = StoredDetector(choice.name, plugin.options.dump(), state)
-            stored.save(folder, provenance(recipe, len(items)), Seen.of(items))
+            made = provenance(recipe, len(examples)) | {"grades_read": len(healthy + diseased)}
+            stored.save(folder, made, Seen.of(items + healthy + diseased))
 
     return ModelRef.made_by(context.cache.stage("detector", recipe, build, everywhere=True))
 
@@ -126,6 +141,23 @@ def score_detector(
     recipe = {"detections": detections.key, "marks": truth.contents(items)}
     artifact = context.cache.stage("score-detector", recipe, build)
     return (read_json(artifact.folder / "figures.json"), detections) if artifact.exists else None
+
+
+def score_on_healthy_eyes(context: Context, detector: ModelRef) -> dict[str, Any] | None:
+    """How many of the graded test set's lowest-grade eyes are clear of findings that are mined."""
+    config = context.config
+    lowest = min(config.data.scale.grades)
+    items = [item for item in context.cohort.graded("test") if item.photo.grade == lowest]
+    if not items:
+        return None
+    detections = detect(context, detector, items, "detect-healthy")
+    if not detections.exists:
+        return None
+    threshold = np.float32(config.mining.threshold)
+    clear = sum(
+        not (each.scores >= threshold).any() for each in read_detections(detections, len(items))
+    )
+    return {"n": len(items), "clear": clear, "share_clear": clear / len(items)}
 
 
 def detector_plugin(config: Config) -> Detector | None:

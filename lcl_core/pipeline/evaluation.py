@@ -12,7 +12,6 @@ from safetensors.torch import load_file, save
 from lcl_core.data.items import PreparedPhoto, contents, grades_of
 from lcl_core.data.records import SPLITS
 from lcl_core.data.seen import Seen
-from lcl_core.data.splits import label_subset
 from lcl_core.errors import LclError
 from lcl_core.files import digest, read_json, write_json
 from lcl_core.inference.stored_grader import GraderModel
@@ -27,7 +26,6 @@ from lcl_core.pipeline.cache import Artifact
 from lcl_core.pipeline.context import Context, ModelRef
 from lcl_core.pipeline.pretraining import save_encoder
 from lcl_core.pipeline.shards import read_shards, write_shards
-from lcl_core.support.seeds import derive
 
 _FIT, _HEAD = "fit.json", "head.safetensors"
 #: Features are stored with every pool, so that another `grader.pooling` costs nothing.
@@ -79,28 +77,6 @@ class Predictions:
     @property
     def grades(self) -> NDArray[np.int_]:
         return self.decision.grades(self.scores)
-
-
-def choose_labels(context: Context) -> list[PreparedPhoto]:
-    """The photographs whose grades may be read. Refuses a run that cannot be scored."""
-    data, cohort = context.config.data, context.cohort
-    seed = derive(data.seed, "labels", data.label_draw)
-    shared = cohort.graded("train") if data.full_validation else cohort.graded("train", "val")
-    chosen = label_subset(shared, data.label_fraction, seed)
-    chosen += cohort.graded("val") if data.full_validation else []
-    if len({item.photo.grade for item in chosen}) < 2:
-        raise LclError(
-            f"{data.path}: {len(chosen)} labelled photographs are left for training, with fewer "
-            "than two different grades. Add labels, or raise data.label_fraction."
-        )
-    if not cohort.graded("test"):
-        why = "".join(f" {problem}." for problem in cohort.left_out)
-        raise LclError(
-            f"{data.path}: no graded photograph is left for the test.{why} "
-            "Add photographs, raise data.test_fraction, or name a test set (data.test). If a "
-            "reused model knows other patients by the same ids, name this set (data.cohort)."
-        )
-    return chosen
 
 
 def evaluate(context: Context, encoder: ModelRef, labelled: list[PreparedPhoto]) -> Evaluation:

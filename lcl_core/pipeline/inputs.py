@@ -28,6 +28,7 @@ class PhotoSet:
 class Inputs:
     main: PhotoSet
     for_pretraining: list[PhotoSet]
+    for_training: list[PhotoSet]
     for_testing: PhotoSet | None
     #: With their cohort. None if this run needs no marks.
     marks: tuple[str, MarkSet] | None
@@ -46,7 +47,7 @@ def mines(config: Config) -> bool:
 
 def input_paths(config: Config) -> list[Path]:
     data = config.data
-    sources = [data, *data.pretrain, *filter(None, [data.test])]
+    sources = [data, *data.pretrain, *data.train, *filter(None, [data.test])]
     paths = [*(source.path for source in sources), config.lesions.path, config.lesions.images]
     return [path for path in paths if path]
 
@@ -61,12 +62,12 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
     if data.folds and (data.fold >= data.folds or data.test):
         raise LclError("data.fold must be below data.folds, and data.test must not be given too.")
     main = _read(data, data.scale, "--data PATH")
-    if needs_grades and all(photo.grade is None for photo in main.dataset.photos):
-        notes = "".join(f" {p}" for p in main.dataset.problems if p.kind == "not_labels")
-        raise LclError(
-            f"{data.path}: found no grades. Give a label file (--labels FILE), "
-            f"or stop at the encoder (--until pretrain).{notes}"
-        )
+    if needs_grades:
+        advice = "Give a label file (--labels FILE), or stop at the encoder (--until pretrain)."
+        _require_grades(main, data, advice)
+    for_training = [_read(each, data.scale, "data.train") for each in data.train]
+    for photos, source in zip(for_training, data.train, strict=True):
+        _require_grades(photos, source, "Give its `labels`, or list it under data.pretrain.")
     seen = Seen.of()
     reused = {"encoder": config.reuse.encoder, "detector": needs_detector and config.reuse.detector}
     for kind, path in reused.items():
@@ -75,10 +76,17 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
     return Inputs(
         main,
         [_read(each, data.scale, "data.pretrain") for each in data.pretrain if pretrains(config)],
+        for_training,
         _read(data.test, data.scale, "data.test") if data.test else None,
         _read_marks(config, main) if needs_detector and config.lesions.path else None,
         seen,
     )
+
+
+def _require_grades(photos: PhotoSet, source: DataSource, advice: str) -> None:
+    if all(photo.grade is None for photo in photos.dataset.photos):
+        notes = "".join(f" {p}" for p in photos.dataset.problems if p.kind == "not_labels")
+        raise LclError(f"{source.path}: found no grades. {advice}{notes}")
 
 
 def _require_detector(config: Config) -> None:
@@ -91,6 +99,17 @@ def _require_detector(config: Config) -> None:
             "  or run a preset that needs no lesions:  "
             "imagenet, quick-simclr, simclr-128, simclr-224, supervised"
         )
+    if config.lesions.self_training and config.detector and config.reuse.detector is None:
+        if not config.detector.create().self_trains:
+            raise LclError(
+                f"lesions.self_training: the detector '{config.detector.name}' cannot learn from "
+                "eyes that have no marks. Choose one that can, or set it to false."
+            )
+        if config.data.scale.referable_from is None:
+            raise LclError(
+                "lesions.self_training: learns from referable eyes, and the scale does not say "
+                "which those are. Give it `referable_from`."
+            )
 
 
 def _read(source: DataSource, scale: Scale, option: str) -> PhotoSet:

@@ -16,10 +16,12 @@ from lcl_core.interfaces.detectors import Detector
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.inputs import Inputs, PhotoSet
 from lcl_core.pipeline.preparation import NotPrepared, prepare_items
+from lcl_core.pipeline.shapes import Shape, decode_shape, encode_shape, within
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import tracked
 
-_Row = tuple[str, float, float, float, float]
+#: A lesion's name, its box, and its encoded shape.
+_Row = tuple[str, tuple[float, ...], str | None]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,12 @@ class Truth:
     classes: list[str]
     #: By photograph, in pixels of the original.
     boxes: dict[Path, Boxes]
+    #: For each of those boxes, encoded.
+    shapes: dict[Path, list[str | None]]
     problems: list[Problem]
+
+    def shapes_of(self, item: PreparedPhoto) -> list[Shape | None]:
+        return [decode_shape(each) if each else None for each in self.shapes[item.photo.path]]
 
     def of(self, items: Sequence[PreparedPhoto]) -> list[Boxes]:
         return [self.boxes[item.photo.path] for item in items]
@@ -41,7 +48,8 @@ class Truth:
     def contents(self, items: Sequence[PreparedPhoto]) -> str:
         """Stands for these photographs and their marks in a stage's key."""
         marks = [[each.xyxy.tolist(), each.labels.tolist()] for each in self.of(items)]
-        return digest([contents(items), self.classes, marks])
+        shapes = [self.shapes[item.photo.path] for item in items]
+        return digest([contents(items), self.classes, marks, shapes])
 
 
 def _read_truth(
@@ -56,7 +64,7 @@ def _read_truth(
 
     files = [file for marked, _ in wanted for file in marked.files]
     artifact = cache.stage(
-        "marks", {"photographs": contents(items), "files": signature(files)}, build
+        "marks", {"photographs": contents(items), "files": signature(files), "shapes": True}, build
     )
     if not artifact.exists:
         raise NotPrepared
@@ -69,22 +77,22 @@ def _read_truth(
     if not classes:
         raise LclError("The marks hold no lesion, apart from those that lesions.ignore names.")
     labels = {name.casefold(): label for label, name in enumerate(classes)}
-    boxes, empty = {}, []
+    boxes, shapes, empty = {}, {}, []
     for item, rows in zip(items, per_photo, strict=True):
-        own = Boxes.certain(
-            (labels[n.casefold()], box) for n, *box in rows if n.casefold() in labels
-        )
+        kept = [row for row in rows if row[0].casefold() in labels]
+        own = Boxes.certain((labels[name.casefold()], box) for name, box, _ in kept)
         has_area = own.have_area()
+        shapes[item.photo.path] = [kept[row][2] for row in np.flatnonzero(has_area)]
         boxes[item.photo.path] = own[has_area]
         empty += [str(item.photo.path)] * (not has_area.all())
     note = "Boxes with no area are left out"
-    return Truth(classes, boxes, [Problem("empty_box", note, empty)] if empty else [])
+    return Truth(classes, boxes, shapes, [Problem("empty_box", note, empty)] if empty else [])
 
 
 def _read(marked: MarkedPhoto, item: PreparedPhoto) -> list[_Row]:
     """Clipped to the photograph, and a box that is given twice counts once."""
     limits = np.array([item.facts.width, item.facts.height] * 2)
-    rows: list[_Row] = []
+    rows: dict[object, _Row] = {}
     for mark in (each for each in marked.read(item.facts) if each.certain):
         box = np.array(mark.box, float)
         if (box[2:] < box[:2]).any() or (box[:2] > limits[:2]).any() or (box[2:] < 0).any():
@@ -92,9 +100,11 @@ def _read(marked: MarkedPhoto, item: PreparedPhoto) -> list[_Row]:
                 f"{marked.files[0]}: the box {box.tolist()} is inside out, or outside "
                 f"{item.photo.path.name} ({limits[0]}x{limits[1]})."
             )
-        left, top, right, bottom = box.clip(0, limits).tolist()
-        rows.append((mark.lesion, left, top, right, bottom))
-    return list(dict.fromkeys(rows))
+        clipped = box.clip(0, limits)
+        shape = None if mark.shape is None else encode_shape(within(mark.shape, box, clipped))
+        edges = tuple(clipped.tolist())
+        rows.setdefault((mark.lesion, edges), (mark.lesion, edges, shape))
+    return list(rows.values())
 
 
 def prepare_marks(

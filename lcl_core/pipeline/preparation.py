@@ -1,8 +1,12 @@
 """The stage that prepares photographs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from lcl_core.data.items import PreparedPhoto, usable
-from lcl_core.data.records import Problem
+from lcl_core.data.records import Dataset, Problem
 from lcl_core.data.store import Store, write_store
+from lcl_core.errors import LclError
 from lcl_core.files import signature
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.pipeline.cache import StageCache
@@ -28,6 +32,25 @@ def prepare_items(
         store = Store(artifact.folder, preprocessing)
     items, bad = usable(photos.dataset.photos, list(store.outcomes()), photos.cohort, store)
     return items, photos.dataset.problems + bad
+
+
+def prepare_again(
+    items: Sequence[PreparedPhoto], preprocessing: Preprocessing, cache: StageCache
+) -> list[PreparedPhoto]:
+    """The same photographs, at another size."""
+    if all(item.store and item.store.preprocessing == preprocessing for item in items):
+        return list(items)
+    photos = PhotoSet("", Dataset([item.photo for item in items]), None)
+    prepared, problems = prepare_items(photos, preprocessing, cache)
+    if len(prepared) < len(items):
+        raise LclError(f"Photographs are needed at size {preprocessing.size}, but: {problems[0]}.")
+    for item, again in zip(items, prepared, strict=True):
+        if item.facts.digest != again.facts.digest:
+            raise LclError(f"{item.photo.path}: has changed since it was prepared.")
+    return [
+        replace(item, facts=again.facts, store=again.store, row=again.row)
+        for item, again in zip(items, prepared, strict=True)
+    ]
 
 
 def prepare_all(

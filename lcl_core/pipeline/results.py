@@ -38,8 +38,12 @@ def results_on_test(outcome: Outcome) -> Tested | None:
 def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     context, cohort = outcome.context, outcome.context.cohort
     metrics = _grader_figures(outcome, tested) if tested else {}
-    if outcome.detector_test:
-        metrics["detector"] = outcome.detector_test[0]
+    if outcome.detector:
+        metrics["detector"] = (outcome.detector_test[0] if outcome.detector_test else {}) | {
+            "grades_read": outcome.detector.open("detector")["made"].get("grades_read", 0)
+        }
+        if outcome.healthy_eyes:
+            metrics["detector"]["healthy_eyes"] = outcome.healthy_eyes
     if outcome.mining_table:
         threshold = round(context.config.mining.threshold, 6)
         used = next(row for row in outcome.mining_table if row["threshold"] == threshold)

@@ -19,10 +19,11 @@ from lcl_core.files import digest
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.cohort import Cohort
 from lcl_core.pipeline.inputs import Inputs
-from lcl_core.pipeline.preparation import prepare_all
+from lcl_core.pipeline.preparation import prepare_all, prepare_items
 
 _REASONS = {
     "leak": "kept from the grader, as copies or patients of a held-out split",
+    "withheld": "kept from training, as a set in data.train holds them or their patients out",
     "seen_by_model": "kept from the test, as they trained a reused model",
     "detector_leak": "kept from the detector, as copies or patients of a test set",
     "seen_by_detector": "kept from the detector's test, as they trained it",
@@ -37,6 +38,11 @@ def assemble(
     cache: StageCache,
 ) -> Cohort:
     items, problems = prepare_all(inputs, config.preprocessing, cache)
+    base = slice(len(items))
+    for extra in inputs.for_training:
+        more, bad = prepare_items(extra, config.preprocessing, cache)
+        items += more
+        problems += bad
     marked, data = _with_patients(marked, items), config.data
     everything, own, theirs = items + marked, slice(len(items)), slice(len(items), None)
     recipe = {"photographs": digest([item.facts.fingerprint for item in everything])}
@@ -46,20 +52,35 @@ def assemble(
     seen = highest_in_group(inputs.seen.covers(everything).astype(int), people) > 0
 
     # Splits depend on these photographs alone, so that arms with and without marks share them.
-    splits = _graded_splits(items, person_groups(items, pictures[own]), seen[own], data, cache)
+    splits, given = np.full(len(items), TRAIN), given_splits(items)
+    own_people = person_groups(items[base], pictures[base])
+    splits[base] = _graded_splits(items[base], own_people, seen[base], data, cache)
+    held_elsewhere = given != TRAIN
+    held_elsewhere[base] = False
+    withheld = np.isin(people[own], people[own][held_elsewhere]) & (splits != TEST)
     # Cross-validation leaves the given test set untouched.
-    spared = (given_splits(items) == TEST) & bool(data.folds)
-    leaks = splits < highest_in_group(splits, people[own])
+    spared = (given == TEST) & bool(data.folds) & ~held_elsewhere
+    leaks = (splits < highest_in_group(splits, people[own])) & ~withheld
     stale = (splits == TEST) & seen[own] & ~spared
-    kept = ~(leaks | stale | spared)
+    kept = ~(leaks | stale | spared | withheld)
 
     barred = spared if data.folds and data.pretrain_on_folds else splits == TEST
-    shows_test_person = np.isin(people[theirs], people[own][barred])
-    marked, from_detector = _marked_roles(
+    shows_test_person = np.isin(people[theirs], people[own][barred | held_elsewhere])
+    marked, from_detector, tests_detector = _marked_roles(
         marked, people[theirs], shows_test_person, seen[theirs], scores_detector, config
     )
-    left_out = _left_out(items, leak=leaks, seen_by_model=stale) + from_detector
-    return Cohort(_placed(items, splits, kept), people[own][kept], marked, left_out, problems)
+    left_out = _left_out(items, leak=leaks, withheld=withheld, seen_by_model=stale) + from_detector
+    placed = _placed(items, splits, kept)
+    taken = np.isin(people[own], people[theirs][tests_detector])
+    taken |= np.isin(pictures[own], pictures[theirs])
+    free = {
+        id(item): picture
+        for item, picture, is_taken in zip(
+            placed, pictures[own][kept].tolist(), taken[kept], strict=True
+        )
+        if not is_taken
+    }
+    return Cohort(placed, people[own][kept], marked, left_out, problems, free)
 
 
 def _graded_splits(
@@ -99,7 +120,8 @@ def _marked_roles(
     seen: Mask,
     scores_detector: bool,
     config: Config,
-) -> tuple[list[PreparedPhoto], list[Problem]]:
+) -> tuple[list[PreparedPhoto], list[Problem], Mask]:
+    """Those in use, those left out, and which are test photographs, spared ones included."""
     lesions, given = config.lesions, given_splits(marked)
     splits = np.where((given == TEST) & scores_detector, TEST, TRAIN)
     spared = (splits == TEST) & (lesions.score_on == "validation")
@@ -112,7 +134,7 @@ def _marked_roles(
     leaks = would_train & (shows_test_person | (highest_in_group(splits, people) == TEST))
     stale = (splits == TEST) & seen & ~spared
     left_out = _left_out(marked, detector_leak=leaks, seen_by_detector=stale)
-    return _placed(marked, splits, ~(leaks | stale | spared)), left_out
+    return _placed(marked, splits, ~(leaks | stale | spared)), left_out, splits == TEST
 
 
 def _with_patients(

@@ -19,9 +19,11 @@ from lcl_core.pipeline.detection import (
     obtain_detector,
     read_detections,
     score_detector,
+    score_on_healthy_eyes,
 )
-from lcl_core.pipeline.evaluation import Evaluation, choose_labels, evaluate
+from lcl_core.pipeline.evaluation import Evaluation, evaluate
 from lcl_core.pipeline.inputs import Inputs, mines, pretrains
+from lcl_core.pipeline.labels import choose_labels, require_scorable
 from lcl_core.pipeline.marks import Truth, prepare_marks
 from lcl_core.pipeline.mining import mine, pool_items
 from lcl_core.pipeline.pretraining import baseline_encoder, pretrain, reused_encoder
@@ -42,6 +44,7 @@ class Outcome:
     truth: Truth | None = None
     detector: ModelRef | None = None
     detector_test: tuple[dict[str, Any], Artifact] | None = None
+    healthy_eyes: dict[str, Any] | None = None
     pool_items: list[PreparedPhoto] = field(default_factory=list)
     pool: Pool | None = None
     mining_table: list[dict[str, Any]] | None = None
@@ -78,15 +81,19 @@ def run_stages(
     outcome = Outcome(context, cohort.problems + problems, truth=truth)
     for line in summarise(outcome.problems + cohort.left_out):
         log.warning("%s", line)
+    budget = choose_labels(config, cohort)
     if reaches(until, "evaluate"):
-        outcome.labelled = choose_labels(context)
+        require_scorable(config, cohort, budget)
+        outcome.labelled = budget
     # Early, so that a failed download costs no training.
     start = baseline_encoder(context) if reaches(until, "pretrain") else None
 
     if needs_detector(config, until):
-        outcome.detector = obtain_detector(context, truth)
+        outcome.detector = obtain_detector(context, truth, budget)
         if truth and generalises:
             outcome.detector_test = score_detector(context, outcome.detector, truth)
+        if config.lesions.healthy:
+            outcome.healthy_eyes = score_on_healthy_eyes(context, outcome.detector)
     if not reaches(until, "mine"):
         return outcome
 

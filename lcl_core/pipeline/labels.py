@@ -1,0 +1,60 @@
+"""Whose grades a run may read, and which of them a detector learns from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from lcl_core.config.schema import Config
+from lcl_core.data.items import PreparedPhoto
+from lcl_core.data.splits import label_subset
+from lcl_core.errors import LclError
+from lcl_core.pipeline.cohort import Cohort
+from lcl_core.support.seeds import derive
+
+
+def choose_labels(config: Config, cohort: Cohort) -> list[PreparedPhoto]:
+    """The label budget: no stage reads the grade of another photograph to learn from it."""
+    data = config.data
+    seed = derive(data.seed, "labels", data.label_draw)
+    shared = cohort.graded("train") if data.full_validation else cohort.graded("train", "val")
+    chosen = label_subset(shared, data.label_fraction, seed)
+    return chosen + (cohort.graded("val") if data.full_validation else [])
+
+
+def require_scorable(config: Config, cohort: Cohort, labelled: Sequence[PreparedPhoto]) -> None:
+    path = config.data.path
+    if len({item.photo.grade for item in labelled}) < 2:
+        raise LclError(
+            f"{path}: {len(labelled)} labelled photographs are left for training, with fewer "
+            "than two different grades. Add labels, or raise data.label_fraction."
+        )
+    if not cohort.graded("test"):
+        why = "".join(f" {problem}." for problem in cohort.left_out)
+        raise LclError(
+            f"{path}: no graded photograph is left for the test.{why} "
+            "Add photographs, raise data.test_fraction, or name a test set (data.test). If a "
+            "reused model knows other patients by the same ids, name this set (data.cohort)."
+        )
+
+
+def graded_examples(
+    config: Config, cohort: Cohort, labelled: Sequence[PreparedPhoto]
+) -> tuple[list[PreparedPhoto], list[PreparedPhoto]]:
+    """The healthy and the diseased eyes for a detector: each picture once, in order of contents."""
+    lesions, scale = config.lesions, config.data.scale
+    copies = defaultdict(list)
+    for item in sorted(labelled, key=lambda each: each.facts.digest):
+        if (picture := cohort.free_for_detector.get(id(item))) is not None:
+            copies[picture].append(item)
+    healthy, diseased = [], []
+    for same in copies.values():
+        # Copies whose grades disagree teach nothing.
+        grades = [item.photo.grade for item in same if item.photo.grade is not None]
+        if lesions.healthy and max(grades) == min(scale.grades):
+            healthy.append(same[0])
+        elif (
+            lesions.self_training
+            and scale.referable_from is not None
+            and min(grades) >= scale.referable_from
+        ):
+            diseased.append(same[0])
+    return healthy, diseased
