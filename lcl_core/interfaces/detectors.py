@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
+from lcl_core.data.regions import regions
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.plugin import Plugin
 
@@ -72,3 +73,14 @@ class Detector(Plugin):
     def adopt(cls, checkpoint: Path) -> tuple[dict[str, Any], DetectorState] | None:
         """The options and the state for another program's checkpoint, if this plugin knows it."""
         return None
+
+
+class MaskDetector(Detector):
+    """A detector that outlines lesions. Its boxes are those of its maps' regions."""
+
+    @abstractmethod
+    def maps(self, picture: Picture) -> NDArray[np.float32]:
+        """(classes, cells, cells): each class's probability, on a grid over the whole picture."""
+
+    def detect(self, picture: Picture) -> Boxes:
+        return regions(self.maps(picture), len(picture.pixels))

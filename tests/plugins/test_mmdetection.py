@@ -49,12 +49,12 @@ def test_detect_gives_coco_boxes_in_original_pixels(demo_run, tmp_path):
 @pytest.fixture(scope="module")
 def tiler(tmp_path_factory):
     drawn, _ = examples(tmp_path_factory.mktemp("tiles"), Preprocessing(size=256))
-    return Tiler(drawn, 96, 0.0, 1.3, lambda pixels: pixels)
+    return Tiler(drawn, 96, 1.3, lambda pixels: pixels)
 
 
 @given(st.integers(0, 9999))
 def test_a_tiles_boxes_lie_on_its_lesions(tiler, seed):
-    tile = tiler.cut(seed % 4, np.random.default_rng(seed))
+    tile = tiler.at_lesion(seed % 4, np.random.default_rng(seed))
     x, y = tile.boxes.xyxy.reshape(-1, 2, 2).mean(axis=1).astype(int).T
     green = tile.pixels[y, x, 1]
     assert len(green)

@@ -19,11 +19,12 @@ from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.schedule import Optimizer, Schedule
 
+from ..sampling import Pixels
 from .config_files import inherit
 from .models import model_config, vetted, with_classes
 from .network import Network
 from .starts import checkpoint_file, imagenet_name, initialise, is_url
-from .tiles import Pixels, Tiler
+from .tiles import Tiler
 from .training import DetectorTraining
 
 
@@ -77,8 +78,8 @@ class MmdetDetector(Detector):
         network = Network(config, job.runtime)
         initialise(network.model, config, options.start)
         side = min(options.tile or options.size, options.size)
-        tiler = Tiler(examples, side, options.background_share, options.zoom, self._adjust)
-        task = DetectorTraining(network, tiler, len(examples), options.jitter, job.runtime)
+        tiler = Tiler(examples, side, options.zoom, self._adjust)
+        task = DetectorTraining(network, tiler, examples, options, job)
         train(task, options, job)
         return DetectorState(classes, {"model": config}, network.model.state_dict())
 

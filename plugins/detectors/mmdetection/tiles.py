@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,8 @@ from PIL import Image
 from lcl_core.data.records import Boxes
 from lcl_core.interfaces.detectors import Example
 
-Pixels = NDArray[np.uint8]
+from ..sampling import Pixels, adjusted_images, lesion_classes, lesion_point, retina_point
 
-_CACHE_BYTES = 600e6
 #: A box cut by the tile's edge stays a lesion if this much of it shows.
 _LEAST_SHOWN = 0.3
 
@@ -25,47 +23,34 @@ class Tile:
 
 
 class Tiler:
-    """Cuts tiles, most of them around a lesion whose class is drawn evenly."""
-
     def __init__(
         self,
         examples: Sequence[Example],
         side: int,
-        background_share: float,
         zoom: float,
         adjust: Callable[[Pixels], Pixels],
     ) -> None:
-        self._examples, self._side = examples, side
-        self._background_share, self._zoom = background_share, zoom
-        labels = np.unique(np.concatenate([each.boxes.labels for each in examples]))
-        self._having = {
-            label: [i for i, each in enumerate(examples) if label in each.boxes.labels]
-            for label in labels.tolist()
-        }
+        self._examples, self._side, self._zoom = examples, side, zoom
         # Rare classes get more than their share, but not so much that they are learnt by heart.
-        counts = np.array([sum((e.boxes.labels == n).sum() for e in examples) for n in labels])
-        self._class_odds = counts**0.25 / (counts**0.25).sum()
-        cached = int(_CACHE_BYTES / examples[0].item.pixels().nbytes * 0.75)
-        self._image = lru_cache(cached)(
-            lambda i: Image.fromarray(adjust(examples[i].item.pixels()))
-        )
+        self._having, self._class_odds = lesion_classes(examples, 0.25)
+        self.image = adjusted_images(examples, adjust)
 
-    def cut(self, item: int, rng: np.random.Generator) -> Tile:
+    def at_lesion(self, item: int, rng: np.random.Generator) -> Tile:
         """From the photograph `item`, unless it lacks the class that is drawn."""
-        size = self._image(item).width
+        label = rng.choice(list(self._having), p=self._class_odds)
+        item = item if item in self._having[label] else int(rng.choice(self._having[label]))
+        return self.near(item, lesion_point(self._examples[item], label, rng), rng)
+
+    def anywhere(self, item: int, rng: np.random.Generator) -> Tile:
+        return self.near(item, retina_point(self._examples[item], rng), rng)
+
+    def near(self, item: int, point: NDArray[np.floating], rng: np.random.Generator) -> Tile:
+        size = self.image(item).width
         window = min(size, self._side * self._zoom ** rng.uniform(-1, 1))
-        if rng.random() < self._background_share:
-            start, end = np.reshape(self._examples[item].item.facts.crop.target, (2, 2))
-            centre = start + (end - start) * rng.uniform(0.05, 0.95, 2)
-        else:
-            label = rng.choice(list(self._having), p=self._class_odds)
-            item = item if item in self._having[label] else int(rng.choice(self._having[label]))
-            boxes = self._examples[item].boxes
-            lesion = rng.choice(boxes.xyxy[boxes.labels == label]).reshape(2, 2)
-            centre = lesion.mean(axis=0) + rng.uniform(-0.4, 0.4, 2) * window
+        centre = point + rng.uniform(-0.4, 0.4, 2) * window
         left, top = (centre - window / 2).clip(0, size - window).tolist()
         box = (left, top, min(size, left + window), min(size, top + window))
-        pixels = self._image(item).resize((self._side,) * 2, Image.Resampling.BICUBIC, box=box)
+        pixels = self.image(item).resize((self._side,) * 2, Image.Resampling.BICUBIC, box=box)
         boxes = self._examples[item].boxes
         moved = (boxes.xyxy - np.array([left, top] * 2, np.float32)) * np.float32(
             self._side / window

@@ -1,0 +1,93 @@
+"""The `segmenter` plugin."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from lcl_core.imaging.picture import Picture, Preprocessing
+from lcl_core.interfaces.detectors import DetectorState, Example, MaskDetector
+from lcl_core.models.foreign import load_strictly
+from lcl_core.models.frozen import fold_batch_norm
+from lcl_core.options import Probability
+from lcl_core.training.loop import train
+from lcl_core.training.runtime import Job, Runtime
+from lcl_core.training.schedule import Optimizer, Schedule
+
+from .network import Network, contrast
+from .training import SegmenterTraining
+
+
+class Segmenter(MaskDetector):
+    """A small network that outlines lesions, trained on tiles that mimic many cameras."""
+
+    class Options(Schedule):
+        #: Whether the ResNet starts from ImageNet's weights.
+        pretrained: bool = True
+        #: Residual blocks in each of its three stages.
+        blocks: int = Field(1, ge=1, le=2)
+        #: The field of view's side, and a training tile's, in pixels.
+        size: int = Field(768, ge=64, le=4096, multiple_of=16)
+        tile: int = Field(128, ge=32, multiple_of=16)
+        zoom: float = Field(1.25, ge=1)
+        #: The share of training that sees marked photographs alone.
+        marks_first: Probability = 0.3
+        #: The shares of tiles that come from healthy and from diseased eyes after that.
+        healthy_share: Probability = 0.35
+        diseased_share: Probability = 0.25
+        #: Steps between scans of one such eye of each kind.
+        scan_every: PositiveInt = 8
+        #: In a diseased eye, tiles lie around findings above the logit `sure`, and the target is
+        #: sigmoid(sharpen * (logit - offset)).
+        sure: float = 1.5
+        sharpen: PositiveFloat = 1.5
+        offset: float = 0.5
+        epochs: PositiveInt = 600
+        optimizer: Optimizer = "adamw"
+        lr: PositiveFloat = 1.5e-3
+        weight_decay: NonNegativeFloat = 0.05
+        warmup_steps: NonNegativeInt = 50
+        clip_norm: PositiveFloat | None = 5.0
+
+        @model_validator(mode="after")
+        def _leaves_marked_tiles(self) -> Self:
+            if self.healthy_share + self.diseased_share >= 1:
+                raise ValueError("healthy_share and diseased_share must add up to less than 1.")
+            return self
+
+    options: Options
+    self_trains = True
+    trial_options = {"pretrained": False, "size": 128, "tile": 64}
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(size=self.options.size)
+
+    def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
+        torch.manual_seed(job.seed)
+        network = Network(len(classes), self.options.blocks, self.options.pretrained)
+        task = SegmenterTraining(network, examples, len(classes), self.options, job)
+        train(task, self.options, job)
+        return DetectorState(classes, weights=task.model.teacher.state_dict())
+
+    def restore(self, state: DetectorState, runtime: Runtime) -> None:
+        network = Network(len(state.classes), self.options.blocks)
+        load_strictly(network, state.weights, "The segmenter's weights")
+        self._network = runtime.place(fold_batch_norm(network).requires_grad_(False))
+        self._runtime = runtime
+
+    @torch.inference_mode()
+    def maps(self, picture: Picture) -> NDArray[np.float32]:
+        with self._runtime.autocast():
+            logits = self._network(self._runtime.images(contrast(picture.pixels)[None]))
+        return logits[0].float().contiguous().sigmoid().cpu().numpy()
