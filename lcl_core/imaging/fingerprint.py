@@ -1,4 +1,4 @@
-"""Recognises one picture under another name, size or compression, by its vessel pattern."""
+"""Recognises a copy by its vessel pattern, be it resized, recompressed, mirrored or turned."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,15 +9,14 @@ from PIL import Image
 from lcl_core.imaging.field_of_view import FieldOfView
 
 BITS = 1024
-#: Copies differ in fewer bits than this; docs/data.md has the measured margin.
+#: Copies differ in no more bits than this; docs/photographs.md has the measured margins.
 MOST_DIFFERENT = 256
-#: The coarsest bits are the steadiest. Comparing them first rules out nearly every pair.
-_COARSE_BITS, _MOST_DIFFERENT_COARSE = 256, 76
 
 _SIDE = 96
 _BLOCK = 1024
 
 Packed = NDArray[np.uint8]
+Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def _basis() -> tuple[NDArray[np.float32], NDArray[np.intp], NDArray[np.float32]]:
@@ -33,6 +32,24 @@ def _basis() -> tuple[NDArray[np.float32], NDArray[np.intp], NDArray[np.float32]
 
 
 _COSINES, _BAND, _WINDOW = _basis()
+
+
+def _symmetries() -> tuple[Packed, NDArray[np.intp], NDArray[np.intp]]:
+    """A mirror negates the odd frequencies along its axis, and transposing swaps the axes."""
+    down, across = np.divmod(_BAND, _SIDE // 2)
+    negated = np.array([0 * down, across, down, across + down]) % 2
+    places = {frequency: place for place, frequency in enumerate(_BAND)}
+    # One frequency's partner lies just outside the band. Its bit stays, and may be wrong.
+    swapped = [places.get(each, own) for own, each in enumerate(across * (_SIDE // 2) + down)]
+    return np.packbits(negated, axis=1), np.array(swapped), np.flatnonzero(~negated.any(axis=0))
+
+
+_MIRRORS, _TRANSPOSED, _KEPT_BY_MIRRORS = _symmetries()
+
+#: The coarsest bits are the steadiest, so comparing them first rules out nearly every pair. These
+#: are the bits and how many may differ. The second sieve serves all four mirrorings at once.
+_SIEVE = np.arange(256), 76
+_MIRROR_SIEVE = _KEPT_BY_MIRRORS[:192], 63
 
 
 def fingerprint(field: FieldOfView) -> str:
@@ -52,28 +69,33 @@ def pack(fingerprints: Sequence[str]) -> Packed:
 
 
 def distances(first: Packed, second: Packed) -> NDArray[np.int_]:
+    """The bits that differ between pictures as they lie. Only such copies share their boxes."""
     different = np.bitwise_count((first ^ second).view(np.uint64))
     return np.asarray(different.sum(axis=-1, dtype=np.int_))
 
 
-def matches(
-    first: Packed, second: Packed | None = None
-) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """Index pairs of matching fingerprints, a block at a time. Every pair is compared.
+def least_distances(first: Packed, second: Packed) -> NDArray[np.int_]:
+    """The bits that differ when one picture is mirrored and turned to suit the other best."""
+    return np.minimum(*(_mirrored_distances(each, second) for each in (first, _transposed(first))))
 
-    Without `second`, the pairs are within `first`, and some come in both orders.
+
+def matches(first: Packed, second: Packed | None = None) -> Iterator[Pairs]:
+    """Index pairs of copies, a block at a time. Every pair is compared, in all eight symmetries.
+
+    Without `second`, the pairs are within `first`. Some come in both orders, and some twice.
     """
     others = first if second is None else second
-    for row in range(0, len(first), 4 * _BLOCK):
-        signs = _coarse_signs(first[row : row + 4 * _BLOCK])
-        for column in range(row if second is None else 0, len(others), _BLOCK):
-            agreement = signs @ _coarse_signs(others[column : column + _BLOCK]).T
-            likely = np.flatnonzero(agreement >= _COARSE_BITS - 2 * _MOST_DIFFERENT_COARSE)
-            for start in range(0, len(likely), _BLOCK * 64):
-                rows, columns = np.divmod(likely[start : start + _BLOCK * 64], agreement.shape[1])
-                rows, columns = rows + row, columns + column
-                close = distances(first[rows], others[columns]) <= MOST_DIFFERENT
-                yield rows[close], columns[close]
+    for start in range(0, len(first), 4 * _BLOCK):
+        block = first[start : start + 4 * _BLOCK]
+        skipped = start if second is None else 0
+        rest = others[skipped:]
+        for rows, columns in _sifted(block, rest, *_SIEVE):
+            close = distances(block[rows], rest[columns]) <= MOST_DIFFERENT
+            yield rows[close] + start, columns[close] + skipped
+        both = np.concatenate([block, _transposed(block)])
+        for rows, columns in _sifted(both, rest, *_MIRROR_SIEVE):
+            close = _mirrored_distances(both[rows], rest[columns]) <= MOST_DIFFERENT
+            yield rows[close] % len(block) + start, columns[close] + skipped
 
 
 def found_in(candidates: Packed, known: Packed) -> NDArray[np.bool_]:
@@ -83,5 +105,25 @@ def found_in(candidates: Packed, known: Packed) -> NDArray[np.bool_]:
     return found
 
 
-def _coarse_signs(packed: Packed) -> NDArray[np.float32]:
-    return np.unpackbits(packed[:, : _COARSE_BITS // 8], axis=1).astype(np.float32) * 2 - 1
+def _transposed(packed: Packed) -> Packed:
+    return np.packbits(np.unpackbits(packed, axis=-1).take(_TRANSPOSED, axis=-1), axis=-1)
+
+
+def _mirrored_distances(first: Packed, second: Packed) -> NDArray[np.int_]:
+    return np.min([distances(first ^ mirror, second) for mirror in _MIRRORS], axis=0)
+
+
+def _sifted(first: Packed, second: Packed, bits: NDArray[np.intp], most: int) -> Iterator[Pairs]:
+    """The pairs that differ in at most `most` of `bits`."""
+
+    def signs(packed: Packed) -> NDArray[np.float32]:
+        unpacked = np.unpackbits(packed, axis=1, count=int(bits.max()) + 1)
+        return unpacked.take(bits, axis=1).astype(np.float32) * 2 - 1
+
+    first_signs = signs(first)
+    for column in range(0, len(second), _BLOCK):
+        agreement = first_signs @ signs(second[column : column + _BLOCK]).T
+        likely = np.flatnonzero(agreement >= len(bits) - 2 * most)
+        for start in range(0, len(likely), _BLOCK * 64):
+            rows, columns = np.divmod(likely[start : start + _BLOCK * 64], agreement.shape[1])
+            yield rows, columns + column
