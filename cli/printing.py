@@ -20,17 +20,20 @@ def print_lines(lines: Iterable[str], err: bool = False) -> None:
         click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), err=err)
 
 
-def grading_lines(figures: dict[str, Any]) -> Iterable[str]:
+def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
+    from lcl_core.metrics.grading import refused_sentence
     from lcl_core.metrics.wording import number, with_interval
 
-    yield f"Quadratic kappa {with_interval(figures)} on {figures['n']:,} photographs"
-    yield f"Accuracy {number(figures['accuracy'])}"
+    yield f"Quadratic kappa {with_interval(metrics)} on {metrics['n']:,} photographs"
+    if refused := refused_sentence(metrics):
+        yield refused
+    yield f"Accuracy {number(metrics['accuracy'])}"
     for title, key in (("Referable DR", "referable"), ("At the operating point", "screening")):
-        if rates := figures.get(key):
+        if rates := metrics.get(key):
             shown = [name for name in ("auc", "sensitivity", "specificity") if name in rates]
             yield f"{title}: " + ", ".join(f"{name} {number(rates[name])}" for name in shown)
-    if "note" in figures:
-        yield figures["note"]
+    if "note" in metrics:
+        yield metrics["note"]
 
 
 def print_statuses(verb: str, statuses: Sequence[tuple[str, str]], out: Path) -> None:

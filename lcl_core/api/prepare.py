@@ -1,6 +1,5 @@
 """`lcl prepare`: crops and resizes a data set once, for several runs."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from lcl_core.data.store import FACTS, PIXELS, Store, write_store
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath, digest, signature, write_csv
 from lcl_core.imaging.picture import Preprocessing
-from lcl_core.sources.prepared import INDEX
+from lcl_core.sources.prepared import INDEX, stored_photo
 from lcl_core.sources.recognition import make_source, read_dataset
 from lcl_core.support.formats import write_stamped
 from lcl_core.support.outputs import claimed, require_outside
@@ -57,7 +56,7 @@ def prepare(
         index = {
             "reader": name,
             "preprocessing": store.preprocessing.dump(),
-            "photos": [asdict(p) | {"path": os.path.abspath(p.path)} for p in dataset.photos],
+            "photos": [stored_photo(photo) for photo in dataset.photos],
             "problems": [asdict(problem) for problem in dataset.problems],
         }
         write_stamped(out / INDEX, "prepared", index)

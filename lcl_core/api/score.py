@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from lcl_core.data.groups import same
-from lcl_core.data.labels import Label, label_rows, patient_in_name, to_label
+from lcl_core.data.groups import sharing_a_key
+from lcl_core.data.identity import identify
+from lcl_core.data.labels import Label, label_rows, to_label
 from lcl_core.data.listing import NameIndex
+from lcl_core.data.records import Photo
 from lcl_core.data.scale import Scale, load_scale, plain
 from lcl_core.data.tables import Row
 from lcl_core.errors import LclError, examples
@@ -107,7 +109,8 @@ def _distinct(rows: Sequence[Row], scale: Scale) -> list[tuple[Label, Row]]:
 def _figures(pairs: Sequence[_Pair], scale: Scale) -> dict[str, Any]:
     truth = np.array([pair.truth.grade for pair in pairs])
     predicted = np.array([pair.grade for pair in pairs])
-    people = same(pair.truth.patient or patient_in_name(pair.truth.image)[0] for pair in pairs)
+    listed = [Photo(Path(pair.truth.image), patient=pair.truth.patient) for pair in pairs]
+    people = sharing_a_key([p.identity.keys if p.identity else () for p in identify(listed, {})])
     scores = _numbers(pairs, "score")
     figures = grading_metrics(
         truth, predicted, predicted if scores is None else scores, people, scale

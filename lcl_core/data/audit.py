@@ -1,14 +1,17 @@
 """Finds duplicates and leaks among usable photographs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from lcl_core.data.groups import Groups, members, same
+from lcl_core.data.groups import Groups, members, patient_groups, same
+from lcl_core.data.identity import DICOM, FOLDER, NAME, TABLE
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Problem, Split
-from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
+from lcl_core.imaging.fingerprint import MOST_DIFFERENT, least_distances, pack
 
 _GROUPS_LISTED = 3
+_EVIDENCE = {TABLE: "a table", DICOM: "DICOM headers", NAME: "file names", FOLDER: "folders"}
 
 
 def find_repeats(items: Sequence[PreparedPhoto], pictures: Groups) -> Iterator[Problem]:
@@ -24,7 +27,7 @@ def find_repeats(items: Sequence[PreparedPhoto], pictures: Groups) -> Iterator[P
             yield _problem("conflicting_grades", "One picture with different grades", group)
         if len(_splits(group)) > 1:
             yield _problem("duplicate_across_splits", "One picture in different splits", group)
-    for group in _several(items, same([item.patient for item in items])):
+    for group in _several(items, patient_groups(items)):
         if len(_splits(group)) > 1:
             yield _problem("patient_across_splits", "One patient in different splits", group)
 
@@ -51,6 +54,31 @@ def count_grades(items: Iterable[PreparedPhoto]) -> dict[str, int]:
     return {str(grade): counts[grade] for grade in sorted(counts)}
 
 
+def count_patients(items: Sequence[PreparedPhoto]) -> dict[str, Any]:
+    """How many patients splits keep apart, and how many photographs each kind of evidence names.
+
+    It holds no id and no path.
+    """
+    sources = [item.patient_source for item in items]
+    known = [place for place, source in enumerate(sources) if source]
+    counts = Counter(sources)
+    return {
+        "patients": len(set(patient_groups(items)[known].tolist())),
+        "found_by": {source: counts[source] for source in _EVIDENCE if counts[source]},
+        "unknown": counts[None],
+    }
+
+
+def describe_patients(counts: Mapping[str, Any]) -> str:
+    """`count_patients` as a sentence."""
+    risk = "so one person's photographs may be in different splits"
+    if not counts["patients"]:
+        return f"Patients are unknown, {risk}."
+    ways = ", ".join(f"{_EVIDENCE[by]} ({n:,} photographs)" for by, n in counts["found_by"].items())
+    rest = f" Patients are unknown for {counts['unknown']:,} photographs, {risk}."
+    return f"{counts['patients']:,} patients, found by {ways}." + rest * bool(counts["unknown"])
+
+
 def summarise(problems: Iterable[Problem]) -> list[str]:
     """Lines for a person to read: the first few problems of each kind, and how many more."""
     by_kind = defaultdict(list)
@@ -74,7 +102,7 @@ def _only_share_a_lens(group: Sequence[PreparedPhoto]) -> bool:
     if others or first.patient != second.patient or {first.eye, second.eye} != {"left", "right"}:
         return False
     packed = pack([item.facts.fingerprint for item in group])
-    return bool(distances(*packed) > MOST_DIFFERENT // 2)
+    return bool(least_distances(*packed) > MOST_DIFFERENT // 2)
 
 
 def _splits(group: Sequence[PreparedPhoto]) -> set[Split]:

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from lcl_core.data.labels import VOCABULARY, Label, patient_in_name, to_label
+from lcl_core.data import identity
+from lcl_core.data.labels import VOCABULARY, Label, to_label
 from lcl_core.data.listing import NameIndex, find_photos
+from lcl_core.data.records import Photo
 from lcl_core.data.scale import load_scale
 from lcl_core.data.tables import read_table
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath
 from lcl_core.imaging.picture import PhotoInput
-from lcl_core.support.progress import log
 
 
 @dataclass(frozen=True)
@@ -87,23 +88,8 @@ def identify(named: Sequence[NamedPhoto], table: Path | None) -> list[Label]:
 
 
 def _from_names(named: Sequence[NamedPhoto]) -> list[Label]:
-    """One eye's name in two folders shows that each folder numbers its own patients."""
-    labels = [Label(each.name, None, "", None, *patient_in_name(each.name)) for each in named]
-    folders = [n.source.parent.as_posix() if isinstance(n.source, Path) else "" for n in named]
-    first_folder: dict[tuple[str, str | None], str] = {}
-    repeated = [
-        label.image
-        for label, folder in zip(labels, folders, strict=True)
-        if label.patient and first_folder.setdefault((label.patient, label.eye), folder) != folder
-    ]
-    if not repeated:
-        return labels
-    log.warning(
-        "Names such as %s occur in several folders, so each folder is taken to hold other "
-        "patients, unless a table of patients (--patients) says otherwise.",
-        Path(repeated[0]).name,
-    )
+    photos = [Photo(n.source if isinstance(n.source, Path) else Path(n.name)) for n in named]
     return [
-        replace(label, patient=label.patient and f"{folder}/{label.patient}")
-        for label, folder in zip(labels, folders, strict=True)
+        Label(each.name, None, "", None, photo.patient, photo.eye)
+        for each, photo in zip(named, identity.identify(photos), strict=True)
     ]

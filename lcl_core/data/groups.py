@@ -23,7 +23,20 @@ def picture_groups(items: Sequence[PreparedPhoto]) -> Groups:
 
 def person_groups(items: Sequence[PreparedPhoto], pictures: Groups) -> Groups:
     """Joined by a shared picture or a shared patient, through any chain of the two."""
-    return _joined(pictures, np.arange(len(items)), same([item.patient for item in items]))
+    return sharing_a_key([item.patient_keys for item in items], pictures)
+
+
+def patient_groups(items: Sequence[PreparedPhoto]) -> Groups:
+    """Joined by patients alone."""
+    return sharing_a_key([item.patient_keys for item in items])
+
+
+def sharing_a_key(keys: Sequence[Iterable[Hashable]], groups: Groups | None = None) -> Groups:
+    """Joined through any chain of shared keys, and of `groups` if given."""
+    first: dict[Hashable, int] = {}
+    pairs = [(n, first.setdefault(key, n)) for n, some in enumerate(keys) for key in some]
+    left, right = np.array(pairs, np.intp).reshape(-1, 2).T
+    return _joined(np.arange(len(keys)) if groups is None else groups, left, right)
 
 
 def same(keys: Iterable[Hashable | None]) -> Groups:

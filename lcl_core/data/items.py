@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.data.dicom_header import hashed
+from lcl_core.data.identity import TABLE, as_stated
+from lcl_core.data.names import one_spelling, version_1_patient
 from lcl_core.data.records import Photo, Problem, counted
 from lcl_core.data.store import Store
 from lcl_core.errors import LclError
 from lcl_core.files import digest
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.picture import Facts, Picture, Preprocessing, try_picture
+
+_LONGEST_ID = 13
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +33,30 @@ class PreparedPhoto:
 
     @property
     def patient(self) -> str | None:
-        return self.photo.patient and f"{self.cohort}/{self.photo.patient}"
+        """Strict: two photographs with the same one show one person. For eyes, not splits."""
+        return self.photo.patient and f"{self.cohort}/{one_spelling(self.photo.patient)}"
 
     @property
     def patient_keys(self) -> frozenset[str]:
         """Every id that this photograph's patient may have. For splits, any shared one joins."""
-        return frozenset(filter(None, [self.patient]))
+        photo = self.photo
+        stated = [hashed(photo.patient)] if photo.patient else []
+        keys = photo.identity.keys if photo.identity else stated
+        return frozenset(f"{self.cohort}/{key}" for key in keys)
+
+    @property
+    def patient_source(self) -> str | None:
+        photo = self.photo
+        return photo.identity.source if photo.identity else photo.patient and TABLE
+
+    @property
+    def version_1_patients(self) -> frozenset[str]:
+        """The spellings of this patient that a model of format version 1 may have recorded."""
+        photo = self.photo
+        ids = {version_1_patient(photo.path.name), photo.patient, as_stated(photo).patient}
+        spelt = {one_spelling(each.rpartition("/")[2]) for each in ids if each}
+        padded = {each.zfill(n) for each in spelt if each.isdigit() for n in range(_LONGEST_ID)}
+        return frozenset(f"{self.cohort}/{each}" for each in ids | spelt | padded if each)
 
     @property
     def eye(self) -> str | None:

@@ -1,6 +1,5 @@
 """Label files, and joining them to photographs."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -109,12 +108,6 @@ def read_grade(text: str, scale: Scale, where: str) -> int | None:
             f"{where}: {error}. Leave the cell empty if the photograph is ungradable, "
             "or give your scale (--scale 1-5, or data.scale in a config)."
         ) from error
-
-
-def patient_in_name(image: str) -> tuple[str | None, str | None]:
-    """The patient and the eye, from a name like `10_left.jpeg`."""
-    name = re.search(r"([^/\\]+)[-_ ](left|right|od|os)(\.\w+)?$", image.casefold())
-    return (name[1], _EYES[name[2]]) if name else (None, None)
 
 
 def _patient(row: Row) -> str | None:

@@ -16,13 +16,29 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 
 @dataclass(frozen=True, slots=True)
+class Identity:
+    """What `identify` found out about a photograph's patient."""
+
+    #: Hashes of every id that the patient may have.
+    keys: frozenset[str]
+    #: The best evidence: `table`, `dicom`, `name` or `folder`. None if the patient is unknown.
+    source: str | None
+    #: What the reader said.
+    stated_patient: str | None
+    stated_eye: str | None
+    eyes_disagree: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Photo:
     path: Path
     grade: int | None = None
     #: None leaves the choice to LCL.
     split: Split | None = None
+    #: A reader gives these two where its tables do. LCL adds what names and headers say.
     patient: str | None = None
     eye: str | None = None
+    identity: Identity | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

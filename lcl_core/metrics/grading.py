@@ -1,6 +1,7 @@
 """Agreement between true and predicted grades."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,27 @@ def grading_metrics(
         "confusion": confusion.tolist(),
         "referable": referable,
     }
+
+
+def refused_metrics(true_grades: Iterable[int], scale: Scale) -> dict[str, Any]:
+    """The graded photographs that got no prediction, and so are in none of the other metrics."""
+    counts, lowest = Counter(int(grade) for grade in true_grades), scale.referable_from
+    return {
+        "n": counts.total(),
+        "grades": {str(grade): counts[grade] for grade in sorted(counts)},
+        "referable": None if lowest is None else sum(counts[g] for g in counts if g >= lowest),
+    }
+
+
+def refused_sentence(metrics: Mapping[str, Any]) -> str | None:
+    """What `metrics["refused"]` says, or None if nothing was left out."""
+    refused = metrics.get("refused")
+    if not (refused and refused["n"]):
+        return None
+    grades = ", ".join(f"{n:,} of grade {grade}" for grade, n in refused["grades"].items())
+    referable = f"; {refused['referable']:,} referable" if refused["referable"] else ""
+    total = refused["n"] + metrics["n"]
+    return f"Left out with no prediction: {refused['n']:,} of {total:,} ({grades}{referable})"
 
 
 def _ratio(part: Any, whole: Any) -> float | None:

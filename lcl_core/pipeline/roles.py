@@ -12,7 +12,6 @@ from lcl_core.config.schema import Config, Data
 from lcl_core.data.audit import find_repeats
 from lcl_core.data.groups import Groups, person_groups, picture_groups
 from lcl_core.data.items import PreparedPhoto, contents
-from lcl_core.data.labels import patient_in_name
 from lcl_core.data.records import SPLITS, Problem, counted
 from lcl_core.data.splits import TEST, TRAIN, VAL, Mask, carve, given_splits, highest_in_group
 from lcl_core.files import digest
@@ -145,8 +144,8 @@ def _with_patients(
     result = []
     for item in marked:
         copy = known.get(item.facts.digest, item)
-        patient = copy.photo.patient or patient_in_name(item.photo.path.name)[0]
-        result.append(replace(item.changed(patient=patient), cohort=copy.cohort))
+        known_as = item.changed(patient=copy.photo.patient, identity=copy.photo.identity)
+        result.append(replace(known_as, cohort=copy.cohort))
     return result
 
 

@@ -1,7 +1,13 @@
 """The folder that `lcl prepare` writes, and `--data` accepts."""
 
+import os
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+from lcl_core.data.dicom_header import Header, read_header
+from lcl_core.data.identity import as_stated, identify
+from lcl_core.data.names import version_1_patient
 from lcl_core.data.records import Dataset, Photo, Problem
 from lcl_core.data.store import Store
 from lcl_core.errors import LclError
@@ -11,6 +17,7 @@ from lcl_core.sources.recognition import read_dataset, relabel
 from lcl_core.support.formats import read_stamped
 
 INDEX = "prepared.json"
+_STATED = ("grade", "split", "patient", "eye")
 
 
 def open_dataset(source: Source, reader: str | None) -> tuple[str, Dataset, Store | None]:
@@ -26,11 +33,32 @@ def open_dataset(source: Source, reader: str | None) -> tuple[str, Dataset, Stor
     return name, dataset, store
 
 
+def stored_photo(photo: Photo) -> dict[str, Any]:
+    """The evidence and not the verdict, so that other labels can be put on the folder."""
+    stated, header = as_stated(photo), read_header(photo.path)
+    return {name: getattr(stated, name) for name in _STATED} | {
+        "path": os.path.abspath(photo.path),
+        "dicom": header and asdict(header),
+    }
+
+
 def _open_prepared(source: Source) -> tuple[str, Dataset, Store]:
     index = read_stamped(source.path / INDEX, "prepared")
+    entries = [entry if "dicom" in entry else _from_version_1(entry) for entry in index["photos"]]
     dataset = Dataset(
-        [Photo(**photo | {"path": Path(photo["path"])}) for photo in index["photos"]],
+        [Photo(Path(entry["path"]), *(entry[name] for name in _STATED)) for entry in entries],
         [Problem(**problem) for problem in index["problems"]],
     )
+    headers = {Path(entry["path"]): Header(**entry["dicom"]) for entry in entries if entry["dicom"]}
     store = Store(source.path, Preprocessing.parse(index["preprocessing"], str(source.path)))
-    return index["reader"], relabel(dataset, source), store
+    dataset = relabel(dataset, source)
+    return index["reader"], replace(dataset, photos=identify(dataset.photos, headers)), store
+
+
+def _from_version_1(entry: dict[str, Any]) -> dict[str, Any]:
+    """It kept no headers, and did not tell a table's patients from those in names."""
+    path = Path(entry["path"])
+    header = read_header(path)
+    if entry["patient"] == version_1_patient(path.name):
+        entry = entry | {"patient": None}
+    return entry | {"dicom": header and asdict(header)}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lcl_core import registry
+from lcl_core.data.identity import identified_dataset, identified_marks
 from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.records import Dataset, MarkSet, Problem, counted
 from lcl_core.data.scale import load_scale
@@ -35,7 +36,7 @@ def read_dataset(source: Source, reader: str | None = None) -> tuple[str, Datase
     found = _recognise(source.path, reader, ask)
     if found is None or not found[1].photos:
         raise LclError(f"{source.path}: found no photographs{f' as {reader}' if reader else ''}.")
-    return found[0], Dataset(found[1].photos, _merged(found[1].problems))
+    return found[0], identified_dataset(Dataset(found[1].photos, _merged(found[1].problems)))
 
 
 def find_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet] | None:
@@ -46,7 +47,9 @@ def find_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet]
             f"{source.path}: has marks, but their photographs were not found. "
             "Give their folder: --set lesions.images=FOLDER."
         )
-    return found and (found[0], MarkSet(found[1].photos, _merged(found[1].problems)))
+    if found is None:
+        return None
+    return found[0], identified_marks(MarkSet(found[1].photos, _merged(found[1].problems)))
 
 
 def read_marks(source: Source, reader: str | None = None) -> tuple[str, MarkSet]:

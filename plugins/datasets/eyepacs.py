@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from lcl_core.data.labels import Label, attach, patient_in_name, read_labels, split_of
+from lcl_core.data.labels import Label, attach, read_labels, split_of
 from lcl_core.data.listing import child, find_photos
+from lcl_core.data.names import read_name
 from lcl_core.data.records import Dataset, Photo, Split
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
@@ -27,7 +28,7 @@ class Eyepacs(DatasetReader):
         if not files:
             return None
         paths = [p for p in find_photos(source.path) if p.parent != source.path / "sample"]
-        if not any(patient_in_name(path.name)[0] for path in paths):
+        if not any(read_name(path.name).eye for path in paths):
             return None
         labels: list[Label] = []
         for file, split in files.items():
@@ -37,5 +38,4 @@ class Eyepacs(DatasetReader):
 
 
 def _complete(photo: Photo, root: Path) -> Photo:
-    split = photo.split or split_of(photo.path, root)
-    return Photo(photo.path, photo.grade, split, *patient_in_name(photo.path.name))
+    return replace(photo, split=photo.split or split_of(photo.path, root))

@@ -10,7 +10,6 @@ from lcl_core.data.labels import (
     FOLDER_SPLITS,
     Label,
     attach,
-    patient_in_name,
     read_labels,
     split_of,
 )
@@ -111,6 +110,4 @@ def _grade_folder(path: Path, root: Path) -> str:
 
 
 def _completed(photo: Photo, root: Path) -> Photo:
-    patient, eye = patient_in_name(photo.path.name)
-    split = photo.split or split_of(photo.path, root)
-    return Photo(photo.path, photo.grade, split, photo.patient or patient, photo.eye or eye)
+    return replace(photo, split=photo.split or split_of(photo.path, root))
