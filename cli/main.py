@@ -1,11 +1,14 @@
 """The entry point. Commands import the core only when they run, so help is instant."""
 
 import atexit
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -52,8 +55,21 @@ for module in (data, runs, models, tissue, plugins):
         lcl.add_command(command)
 
 
-def main() -> None:
+def tune_process() -> None:
+    """Settings of the whole process, which the Python interface leaves to its host."""
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # Our own limit is checked from the header, and is above the one that Pillow warns at.
+    warnings.filterwarnings("ignore", message="Image size .* decompression bomb")
+    if platform.libc_ver()[0] == "glibc":
+        # By default glibc returns each large tensor to the kernel, and faults its pages in again.
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 28)
+
+
+def main() -> None:
+    tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing torch makes millions of lasting objects, and collecting among them wastes a second.
     gc.set_threshold(200_000)

@@ -21,8 +21,8 @@ from lcl_core.config.choices import (
 )
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
-from lcl_core.interfaces.losses import MapLoss
 from lcl_core.models.decision import Grading
+from lcl_core.models.projection import Projection
 from lcl_core.models.start import EncoderStart
 from lcl_core.options import Options, Share
 from lcl_core.training.hardware import Hardware
@@ -87,13 +87,6 @@ class Mining(Options):
     border: NonNegativeFloat = 0
 
 
-class Projection(Options):
-    #: A width, `same` for the encoder's, or null for a single layer.
-    hidden: PositiveInt | Literal["same"] | None = "same"
-    out: PositiveInt = 128
-    final_relu: bool = False
-
-
 class Pretrain(Schedule):
     batch_size: int = Field(48, ge=2)
     sampler: SamplerChoice
@@ -110,7 +103,15 @@ class Pretrain(Schedule):
 
     @property
     def maps_lesions(self) -> bool:
-        return isinstance(self.loss.create(), MapLoss)
+        return self.loss.create().uses_lesions
+
+    @property
+    def uses_lesions(self) -> bool:
+        return self.sampler.create().uses_lesions or self.loss.create().uses_lesions
+
+    @property
+    def view_count(self) -> int:
+        return self.loss.create().view_count
 
 
 class Reuse(Options):
@@ -133,3 +134,11 @@ class Config(Options):
     hardware: Hardware = Hardware()
     #: Shown at the top of the report.
     note: str | None = None
+
+    @property
+    def pretrains(self) -> bool:
+        return self.pretrain is not None and self.reuse.encoder is None
+
+    @property
+    def mines(self) -> bool:
+        return self.pretrains and self.pretrain is not None and self.pretrain.uses_lesions

@@ -12,6 +12,7 @@ from lcl_core.errors import LclError, suggest
 from lcl_core.models.folder import ModelFolder
 from lcl_core.models.foreign import load_strictly, read_checkpoint
 from lcl_core.models.start import EncoderStart
+from lcl_core.training.host import throwaway_weights
 
 _TRANSFORMERS = ("vit_", "deit", "eva")
 
@@ -57,7 +58,8 @@ class Encoder(nn.Module):
     @classmethod
     def load(cls, folder: ModelFolder, weights: dict[str, Tensor] | None = None) -> Self:
         """From an encoder's folder or a grader's."""
-        encoder = cls(**folder["encoder"])
+        with throwaway_weights():
+            encoder = cls(**folder["encoder"])
         load_strictly(encoder.network, under("encoder.", weights or folder.weights()), folder.path)
         return encoder
 

@@ -1,18 +1,21 @@
-"""What the objectives of pretraining share."""
+"""Joins a sampler, augmentations and an objective into a task for the loop."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 import torch
-from torch import nn
+from numpy.typing import NDArray
+from torch import Tensor
 
 from lcl_core.config.schema import Pretrain
 from lcl_core.data.items import PreparedPhoto
-from lcl_core.interfaces.losses import Loss
-from lcl_core.interfaces.samplers import Pool, Sampler
+from lcl_core.errors import LclError
+from lcl_core.interfaces.objectives import Draft, Learner, Objective, Setup
+from lcl_core.interfaces.samplers import Pool, Sampler, Windows
 from lcl_core.models.encoder import Encoder
-from lcl_core.training.loop import Batch, Task
+from lcl_core.training.loop import Backward, Task
 from lcl_core.training.runtime import Runtime
+from lcl_core.training.state import share_buffers
 from lcl_core.training.views import ViewMaker, item_reader
 
 #: About what a ResNet-50 keeps for its backward pass, in fp32.
@@ -20,8 +23,11 @@ _BYTES_PER_PIXEL = 1800
 _CPU_BYTES = 3.8e9
 
 
-class Pretraining(Task[Batch]):
+class Pretraining(Task[Draft]):
+    """Trains `encoder` in place. Seed torch first, for the weights that the objective adds."""
+
     title = "Pretraining"
+    model: Learner
 
     def __init__(
         self,
@@ -31,24 +37,40 @@ class Pretraining(Task[Batch]):
         config: Pretrain,
         runtime: Runtime,
     ) -> None:
-        self._read, self._pool, self._runtime = item_reader(items), pool, runtime
+        encoder.freeze(config.frozen)
+        maker = ViewMaker([c.create() for c in config.augmentations], config.view_size, runtime)
+        rows = chunk_size(config, runtime)
+        self._setup = Setup(encoder, pool, item_reader(items), config.head, rows, maker, runtime)
         self._sampler: Sampler = config.sampler.create()
-        self._loss: Loss = config.loss.create()
-        augmentations = [choice.create() for choice in config.augmentations]
-        self._views = ViewMaker(augmentations, config.view_size, runtime)
-        self._chunk_size = chunk_size(config, runtime)
-        self.size = self._sampler.count(pool)
-        self.model = self._with_head(encoder, config)
+        objective: Objective = config.loss.create()
+        self._turns = np.arange(objective.view_count) % 2
+        self.size, self.model = self._sampler.count(pool), objective.learner(self._setup)
+        if not {*encoder.parameters()} <= {*self.model.parameters()}:
+            raise LclError(
+                f"pretrain.loss: the learner of {config.loss.name} does not hold setup.encoder, "
+                "which would stay untrained. Keep it, or a module around it, as an attribute."
+            )
         if runtime.hardware.compile:
-            self.model.compile()
+            encoder.compile()
 
-    @abstractmethod
-    def _with_head(self, encoder: Encoder, config: Pretrain) -> nn.Module:
-        """The network to train."""
+    def load(self, items: NDArray[np.intp], rng: np.random.Generator) -> Draft:
+        pairs = self._sampler.windows(self._setup.pool, items, rng)
+        return self.model.draft(Windows(pairs.photos, pairs.boxes[:, self._turns]), rng)
+
+    def step(self, batch: Draft, backward: Backward) -> Tensor:
+        render, upload = self._setup.view_maker.render, self._setup.runtime.upload
+        views = [view for plan in batch.plans for view in render(plan).unbind(1)]
+        targets = {name: upload(each) for name, each in batch.targets.items()}
+        return self.model.step(views, targets, backward)
+
+    @torch.no_grad()
+    def after_step(self, done: int, total: int) -> None:
+        self.model.after_step(done, total)
+        share_buffers(self.model, self._setup.runtime)
 
 
 def chunk_size(config: Pretrain, runtime: Runtime) -> int:
-    """Pairs in one pass: as given, or the most that fit, evened out over the batch."""
+    """Rows of views in one pass: as given, or the most that fit, evened out over the batch."""
     local = max(1, config.batch_size // runtime.world)
     if config.chunk_size:
         return min(local, config.chunk_size)
@@ -56,5 +78,6 @@ def chunk_size(config: Pretrain, runtime: Runtime) -> int:
     if runtime.device.type == "cuda":
         budget = 0.6 * torch.cuda.get_device_properties(runtime.device).total_memory
         budget *= 1 if runtime.precision == "fp32" else 2
-    fitting = max(1, int(budget / (2 * _BYTES_PER_PIXEL * config.view_size**2)))
+    pixels = max(2, config.view_count) * config.view_size**2
+    fitting = max(1, int(budget / (_BYTES_PER_PIXEL * pixels)))
     return -(-local // -(-local // fitting))

@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from pydantic import (
-    NonNegativeFloat,
-)
+from pydantic import NonNegativeFloat
 
 from lcl_core.options import Options
 

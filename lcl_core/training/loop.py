@@ -16,6 +16,7 @@ from lcl_core.errors import LclError, Stopped
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import progress
 from lcl_core.support.seeds import derive, generator
+from lcl_core.training.host import own_randomness
 from lcl_core.training.logs import Logs
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.schedule import Schedule
@@ -45,6 +46,9 @@ class Task(ABC, Generic[Batch]):
     def step(self, batch: Batch, backward: Backward) -> Tensor:
         """Calls `backward` and returns the loss. Both are then averaged over the processes."""
 
+    def after_step(self, done: int, total: int) -> None:
+        """Called once the weights have taken step `done`, and before any checkpoint of it."""
+
     def validate(self) -> float | None:
         """A score after each epoch, equal on all processes. The best epoch's weights are kept."""
         return None
@@ -73,6 +77,7 @@ def train(task: Task[Any], schedule: Schedule, job: Job) -> list[float]:
     saved_at = time.monotonic()
     task.model.train()
     with (
+        own_randomness(),
         stop_requests() as stop,
         Logs(job, state.losses) as logs,
         progress(task.title, total, first) as report,
@@ -84,6 +89,7 @@ def train(task: Task[Any], schedule: Schedule, job: Job) -> list[float]:
             state.update(schedule.rate(step, total))
 
             done = step + 1
+            task.after_step(done, total)
             validates = type(task).validate is not Task.validate
             epoch_ends = done == total or (validates and done % per_epoch == 0)
             if not (on_cpu or epoch_ends or len(unread) == _STEPS_BETWEEN_READS):

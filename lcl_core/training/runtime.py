@@ -1,12 +1,10 @@
 """The device, its precision, and the other processes of a distributed run."""
 
-import ctypes
-import platform
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -16,9 +14,6 @@ from torch import Tensor, nn
 from lcl_core.errors import LclError
 from lcl_core.training.hardware import Hardware
 from lcl_core.training.processes import join_processes
-
-if TYPE_CHECKING:
-    pass
 
 Value = TypeVar("Value")
 Network = TypeVar("Network", bound=nn.Module)
@@ -39,7 +34,6 @@ class Runtime:
         chosen = self.hardware.precision
         self.precision = _fastest_precision(kind) if chosen == "auto" else chosen
         self.layout = torch.contiguous_format if kind == "mps" else torch.channels_last
-        _keep_freed_memory()
 
     @classmethod
     def on(cls, device: str, precision: str) -> "Runtime":
@@ -57,6 +51,11 @@ class Runtime:
     def place(self, network: Network) -> Network:
         """Moves a network to the device, and readies it to run fastest there."""
         return network.to(self.device, memory_format=self.layout)  # type: ignore[call-overload]
+
+    def run(self, network: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        """A network's output in fp32, computed in the precision and layout that are fastest."""
+        with self.autocast():
+            return network(images.contiguous(memory_format=self.layout)).float()
 
     def upload(self, array: NDArray[Any]) -> Tensor:
         """To the device, without waiting for it."""
@@ -114,13 +113,3 @@ def _fastest_precision(kind: str) -> str:
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Elsewhere bf16 is emulated, and slower than fp32.
     return "bf16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """By default glibc returns each large tensor to the kernel, and faults its pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 1 << 30)
-        mallopt(mmap_threshold, 1 << 28)

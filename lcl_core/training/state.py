@@ -10,7 +10,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import replacing
 from lcl_core.support.formats import check_stamp, stamp
 from lcl_core.support.progress import log
-from lcl_core.training.runtime import Job
+from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.schedule import Schedule
 
 CHECKPOINT = "checkpoint.pt"
@@ -30,6 +30,10 @@ class TrainingState:
         self.losses: list[float] = []
         if self._path.exists():
             self._restore()
+        if schedule.optimizer == "sgd" and schedule.momentum:
+            # Fused SGD leaves these uninitialised if fp16's scaler skips the first step.
+            for each in self._parameters:
+                self._optimizer.state[each].setdefault("momentum_buffer", torch.zeros_like(each))
 
     def backward(self, loss: Tensor) -> None:
         torch.autograd.backward(self._scaler.scale(loss))
@@ -55,7 +59,7 @@ class TrainingState:
 
     def consider(self, validate: Callable[[], float | None]) -> None:
         """Keeps the present weights if they score best so far."""
-        self._share_buffers()
+        share_buffers(self._model, self._runtime)
         score = validate()
         self._model.train()
         if score is not None and (self._best is None or score > self._best["score"]):
@@ -63,16 +67,11 @@ class TrainingState:
             self._best = {"score": score, "weights": weights}
 
     def finish(self, title: str) -> None:
-        self._share_buffers()
+        share_buffers(self._model, self._runtime)
         if self._best:
             self._model.load_state_dict(self._best["weights"])
         self._require_finite(title)
         self._model.eval()
-
-    def _share_buffers(self) -> None:
-        """Batch statistics differ between processes. The first one's count, as in a checkpoint."""
-        for buffer in self._model.buffers() if self._runtime.world > 1 else ():
-            buffer.copy_(self._runtime.total(buffer * self._runtime.is_first))
 
     def save(self, title: str) -> None:
         self._require_finite(title)
@@ -111,6 +110,17 @@ class TrainingState:
             f"{title}: the loss or the weights were not finite by step {step}. "
             f"Lower the learning rate (lr), or add warmup_steps.{kept}"
         )
+
+
+def share_buffers(model: nn.Module, runtime: Runtime) -> None:
+    """Batch statistics differ between processes. The first one's count, as in a checkpoint."""
+    if runtime.world == 1 or not (buffers := list(model.buffers())):
+        return
+    # As bytes, so that one exchange carries every type exactly.
+    parts = [each.reshape(-1).view(torch.uint8) for each in buffers]
+    first = runtime.total(torch.cat(parts) * runtime.is_first)
+    for buffer, part in zip(buffers, first.split([len(each) for each in parts]), strict=True):
+        buffer.copy_(part.clone().view(buffer.dtype).view(buffer.shape))
 
 
 def _optimizer(

@@ -53,6 +53,8 @@ class ViewPlan:
     #: (n, views, 2, 3): from a view, from -1 to 1, to pixels of its photograph.
     matrices: NDArray[np.float64]
     blocks: list[_Block]
+    #: The side of a view, in pixels.
+    size: int
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,12 +67,18 @@ class ViewMaker:
     ) -> None:
         self._augmentations = augmentations
         self._pixel_steps = [each for each in augmentations if isinstance(each, ChangesPixels)]
-        self._size, self._runtime = view_size, runtime or Runtime()
+        self.size, self._runtime = view_size, runtime or Runtime()
 
     def plan(
-        self, windows: Windows, read: ReadLines, photo_size: int, rng: np.random.Generator
+        self,
+        windows: Windows,
+        read: ReadLines,
+        photo_size: int,
+        rng: np.random.Generator,
+        size: int | None = None,
     ) -> ViewPlan:
         """Draws for the whole batch, so views do not depend on how many processes share it."""
+        size = size or self.size
         count, views = windows.boxes.shape[:2]
         matrices = _window_matrices(windows.boxes.reshape(-1, 4))
         parameters = []
@@ -84,34 +92,34 @@ class ViewMaker:
         matrices = matrices.reshape(count, views, 3, 3)[mine, :, :2]
         photos = windows.photos[mine]
 
-        shrink = np.linalg.norm(matrices[..., :2], axis=2).max(axis=(1, 2)) * 2 / self._size
+        shrink = np.linalg.norm(matrices[..., :2], axis=2).max(axis=(1, 2)) * 2 / size
         oversampling = np.ceil(shrink / _SHRINK_PER_SAMPLE).clip(1, 16).astype(int)
         budget = _BLOCK_SAMPLES.get(self._runtime.device.type, _BLOCK_SAMPLES["other"])
         blocks = []
         for factor in np.unique(oversampling).tolist():
             alike = np.flatnonzero(oversampling == factor)
-            length = max(1, budget // (views * (factor * self._size) ** 2))
+            length = max(1, budget // (views * (factor * size) ** 2))
             for rows in np.split(alike, range(length, len(alike), length)):
                 regions, local = _read_regions(matrices[rows], photos[rows], read, photo_size)
                 blocks.append(_Block(rows, regions, local, factor, [p[rows] for p in parameters]))
-        return ViewPlan(photos, matrices, blocks)
+        return ViewPlan(photos, matrices, blocks, size)
 
     @torch.no_grad()
     def render(self, plan: ViewPlan) -> Tensor:
         """(n, views, 3, size, size), from 0 to 1, on the device."""
         upload = self._runtime.upload
-        result = torch.empty(*plan.shape, 3, self._size, self._size, device=self._runtime.device)
+        result = torch.empty(*plan.shape, 3, plan.size, plan.size, device=self._runtime.device)
         for block in plan.blocks:
-            views = self._resample(block).flatten(0, 1)
+            views = self._resample(block, plan.size).flatten(0, 1)
             for step, parameters in zip(self._pixel_steps, block.parameters, strict=True):
                 views = step.apply(views, upload(parameters).flatten(0, 1))
             result.index_copy_(0, upload(block.rows), views.unflatten(0, (-1, plan.shape[1])))
         return result
 
-    def _resample(self, block: _Block) -> Tensor:
+    def _resample(self, block: _Block, size: int) -> Tensor:
         upload = self._runtime.upload
         count, views = block.matrices.shape[:2]
-        side = self._size * block.oversampling
+        side = size * block.oversampling
         steps = _pixel_centres(side, self._runtime.device)
         matrices = upload(block.matrices)
         # x and y are interleaved along a line, so the sum below runs over long contiguous rows.
@@ -122,7 +130,7 @@ class ViewMaker:
         sampled = functional.grid_sample(regions, grid, align_corners=False)
         if block.oversampling > 1:
             sampled = functional.avg_pool2d(sampled, block.oversampling)
-        stacked = sampled.unflatten(2, (views, self._size)).transpose(1, 2)
+        stacked = sampled.unflatten(2, (views, size)).transpose(1, 2)
         return torch.mul(stacked, 1 / 255, out=stacked.new_empty(stacked.shape))
 
 

@@ -11,9 +11,9 @@ from support import free_port, torchrun
 from torch import nn
 
 from lcl_core.config.loading import load_config
-from lcl_core.pretraining.contrastive import contrast
 from lcl_core.pretraining.task import chunk_size
 from lcl_core.support.seeds import derive
+from lcl_core.training.gradient_caching import contrast
 from lcl_core.training.runtime import Runtime
 from lcl_plugins.losses.nt_xent import NtXent
 
@@ -34,7 +34,7 @@ def test_gradient_caching_equals_an_uncached_pass_over_the_same_chunks(chunk):
     )
     plain, pairs = copy.deepcopy(cached), torch.rand(8, 2, 3, 8, 8)
 
-    loss = contrast(cached, NtXent(), pairs, chunk, CPU, torch.Tensor.backward)
+    loss = contrast(cached, NtXent(), pairs.unbind(1), chunk, CPU, torch.Tensor.backward)
 
     embedded = []
     for start in range(0, 8, chunk):

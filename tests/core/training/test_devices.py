@@ -8,7 +8,7 @@ from lcl_core.authoring.samples import labelled
 from lcl_core.config.loading import load_config
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.models.encoder import Encoder
-from lcl_core.pretraining.contrastive import Contrastive
+from lcl_core.pretraining.task import Pretraining
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.state import TrainingState
 
@@ -56,7 +56,7 @@ def test_a_pretraining_step_never_waits_for_the_gpu(tmp_path):
     runtime, items = Runtime.on("cuda", "bf16"), labelled(tmp_path).items
     config = load_config("demo", TINY | {"pretrain.sampler": "whole-image"}).pretrain
     everything = Pool(64, np.zeros((len(items), 4), np.float32))
-    task = Contrastive(Encoder("resnet10t"), items, everything, config, runtime)
+    task = Pretraining(Encoder("resnet10t"), items, everything, config, runtime)
     state = TrainingState(runtime.place(task.model), config, Job(runtime, tmp_path, 0))
     try:
         for mode in ("default", "error"):

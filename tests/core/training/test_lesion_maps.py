@@ -12,10 +12,11 @@ import lcl_core
 from lcl_core import LclError
 from lcl_core.authoring.samples import SMALL, examples
 from lcl_core.config.loading import load_config
+from lcl_core.interfaces.lesion_maps import score_maps
 from lcl_core.interfaces.samplers import Pool, Windows
 from lcl_core.models.encoder import Encoder
 from lcl_core.models.folder import open_model
-from lcl_core.pretraining.lesion_maps import LesionMapping, score_maps
+from lcl_core.pretraining.task import Pretraining
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.views import ViewMaker
 from lcl_plugins.augmentations.crop import Crop
@@ -71,7 +72,7 @@ def test_chunks_do_not_change_the_loss_or_the_gradient(tmp_path):
     for chunk in (2, 3):
         torch.manual_seed(0)
         config = load_config("demo", MAPS | {"pretrain.chunk_size": chunk}).pretrain
-        task = LesionMapping(Encoder("resnet10t"), items, pool, config, CPU)
+        task = Pretraining(Encoder("resnet10t"), items, pool, config, CPU)
         loss = task.step(task.load(np.arange(3), np.random.default_rng(0)), torch.Tensor.backward)
         results.append((loss, task.model[1].weight.grad))
     assert results[0][1].any()

@@ -5,7 +5,7 @@ import sys
 import torch
 from torch import nn
 
-from lcl_core.pretraining.contrastive import contrast
+from lcl_core.training.gradient_caching import contrast
 from lcl_core.training.hardware import Hardware
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.schedule import Schedule
@@ -26,7 +26,8 @@ def one_step(folder):
     )
     pairs, before = torch.rand(8, 2, 3, 8, 8), nn.utils.parameters_to_vector(model.parameters())
     state = TrainingState(model, Schedule(momentum=0), Job(runtime, folder, 0))
-    loss = contrast(model, NtXent(), pairs[runtime.share(8)], 4, runtime, state.backward)
+    views = pairs[runtime.share(8)].unbind(1)
+    loss = contrast(model, NtXent(), views, 4, runtime, state.backward)
     state.update(rate=1)
     return runtime, loss, (before - nn.utils.parameters_to_vector(model.parameters())).detach()
 
