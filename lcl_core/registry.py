@@ -22,7 +22,7 @@ KINDS = {
     "detectors": "Detector",
     "samplers": "Sampler",
     "augmentations": "Augmentation",
-    "losses": "Loss",
+    "losses": "Objective",
     "evaluators": "Evaluator",
     "datasets": "DatasetReader",
     "tissue_models": "TissueModel",
