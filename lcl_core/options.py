@@ -50,6 +50,10 @@ class Options(BaseModel):
     def dump(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def without_effect(self) -> dict[str, str]:
+        """The keys that the others leave idle, each with why. A user who sets one is refused."""
+        return {}
+
 
 def _explain(error: Any, where: str) -> str:
     key = ".".join(str(part) for part in error["loc"])

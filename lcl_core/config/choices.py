@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from lcl_core import registry
+from lcl_core.config.merging import Listed, merged
 from lcl_core.errors import LclError
 from lcl_core.options import Options
 
@@ -74,6 +75,10 @@ def _listed(given: Any) -> Any:
     for name, options in given.items():
         if not isinstance(options, dict | bool):
             raise ValueError(f"{name}: give a map of options, true, or false to drop it.")
+        try:
+            registry.listing(AugmentationChoice.kind, str(name))
+        except LclError as error:
+            raise ValueError(str(error)) from error
     return [
         {"name": name} | (options if isinstance(options, dict) else {})
         for name, options in given.items()
@@ -82,3 +87,10 @@ def _listed(given: Any) -> Any:
 
 
 Augmentations = Annotated[list[AugmentationChoice], BeforeValidator(_listed)]
+
+
+def editing(default: dict[str, Any]) -> BeforeValidator:
+    """For augmentations that have a default: a map edits it, as it would an inherited one."""
+    return BeforeValidator(
+        lambda given: given if isinstance(given, Listed) else merged(default, given)
+    )

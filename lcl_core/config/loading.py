@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from lcl_core import registry
+from lcl_core.config.layers import Layers
+from lcl_core.config.merging import Tree as Tree
+from lcl_core.config.merging import overridden as overridden
+from lcl_core.config.origins import FILE, PRESET, SAVED
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError, suggest
 from lcl_core.support.yaml_files import BUILT_IN, parse_yaml, read_yaml
 
-Tree = dict[str, Any]
-
-#: Where a string is short for a map.
-_PLUGIN_KEYS = ("detector", "sampler", "loss", "evaluator", "model")
-_PATH_KEYS = ("data", "test")
+#: A run's config.yaml has every key, whether anyone chose it or not. It is known by these.
+_SAVED_KEYS = {"seed", "data", "lesions", "preprocessing", "mining", "reuse", "hardware", "note"}
 
 
 def presets() -> dict[str, Path]:
@@ -30,29 +31,33 @@ def presets() -> dict[str, Path]:
 
 def load_config(name: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
     """`name` is a preset or a YAML file. `overrides` has dotted keys, as `--set` does."""
-    tree = overridden(load_tree(name, presets()), overrides or {})
-    if tree.pop("sweep", None):
+    layers = load_layers(name, presets()).commanded(overrides or {})
+    if layers.tree.pop("sweep", None):
         raise LclError(f"{name}: describes a sweep. Use lcl sweep, or add --set sweep=null.")
-    return Config.parse(tree, str(name))
+    return Config.of(layers.tree, layers.origins, str(name))
 
 
-def load_tree(
+def load_tree(name: str | os.PathLike[str], known: Mapping[str, Path]) -> Tree:
+    return load_layers(name, known).tree
+
+
+def load_layers(
     name: str | os.PathLike[str], known: Mapping[str, Path], chain: tuple[Path, ...] = ()
-) -> Tree:
+) -> Layers:
     """`known` has the presets."""
     path = _locate(str(name), known, chain[-1].parent if chain else Path())
     if path.resolve() in chain:
         raise LclError(f"{path}: extends itself, directly or through other configs.")
     tree = read_yaml(path)
     if not isinstance(tree, dict):
-        raise LclError(f"{path}: a config is a map of keys, such as 'extends: quick'.")
+        raise LclError(f"{path}: a config is a map of keys, such as 'extends: <a preset>'.")
     parent = tree.pop("extends", None)
-    if parent is None:
-        return tree
-    if not isinstance(parent, str):
+    if not isinstance(parent, str | None):
         raise LclError(f"{path}: extends takes one preset or file.")
-    result: Tree = merged(load_tree(parent, known, (*chain, path.resolve())), tree)
-    return result
+    base = Layers() if parent is None else load_layers(parent, known, (*chain, path.resolve()))
+    if path.resolve() in {each.resolve() for each in known.values()}:
+        return base.then(tree, PRESET)
+    return base.then(tree, SAVED if parent is None and tree.keys() >= _SAVED_KEYS else FILE)
 
 
 def _locate(name: str, known: Mapping[str, Path], beside: Path) -> Path:
@@ -61,36 +66,6 @@ def _locate(name: str, known: Mapping[str, Path], beside: Path) -> Path:
     if name not in known:
         raise LclError(f"'{name}' is neither a preset nor a YAML file. {suggest(name, known)}")
     return known[name]
-
-
-def merged(base: Any, changes: Any, key: str = "") -> Any:
-    """Maps merge, and all else is replaced. Choosing another plugin drops the old one's options."""
-    if isinstance(base, dict) and isinstance(changes, str) and base.get("name") == changes:
-        return base
-    if not isinstance(changes, dict):
-        return changes
-    if isinstance(base, str) and key in _PLUGIN_KEYS:
-        base = {"name": base}
-    elif isinstance(base, str) and key in _PATH_KEYS:
-        base = {"path": base}
-    if isinstance(base, list):
-        base = _by_name(base)
-    if not isinstance(base, dict) or changes.get("name", base.get("name")) != base.get("name"):
-        return changes
-    return base | {each: merged(base.get(each), value, each) for each, value in changes.items()}
-
-
-def _by_name(choices: list[Any]) -> Tree:
-    maps = [each if isinstance(each, dict) else {"name": each} for each in choices]
-    return {str(m.get("name")): {k: v for k, v in m.items() if k != "name"} for m in maps}
-
-
-def overridden(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
-    for key, value in overrides.items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        tree = merged(tree, value)
-    return tree
 
 
 def parse_settings(settings: Iterable[str]) -> Tree:

@@ -9,6 +9,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     model_validator,
 )
 
@@ -19,6 +20,7 @@ from lcl_core.config.choices import (
     LossChoice,
     SamplerChoice,
 )
+from lcl_core.config.origins import SAVED, Origins
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.models.decision import Grading
@@ -64,6 +66,16 @@ class Data(DataSource):
     #: Keeps every validation grade, whatever `label_fraction` is, as the paper does.
     full_validation: bool = False
 
+    def without_effect(self) -> dict[str, str]:
+        idle = {}
+        if not self.folds:
+            idle |= dict.fromkeys(["fold", "pretrain_on_folds"], "data.folds is not set")
+        if self.folds or self.test:
+            idle["test_fraction"] = f"data.{'folds' if self.folds else 'test'} gives the test set"
+        if self.label_fraction == 1:
+            idle["label_draw"] = "every draw has all labels. Lower data.label_fraction"
+        return idle
+
 
 class Lesions(Options):
     path: Path | None = None
@@ -101,6 +113,23 @@ class Pretrain(Schedule):
     #: Layers of the encoder, by timm's names, whose weights stay as they start.
     frozen: list[str] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_fragment(cls, given: Any) -> Any:
+        parts = {"sampler", "augmentations", "loss"}
+        if isinstance(given, dict) and len(parts & given.keys()) < 2:
+            raise ValueError(
+                f"this config does not pretrain, so {', '.join(map(str, given)) or 'it'} would "
+                "have no effect. Start from one that does, or give sampler, augmentations and loss."
+            )
+        return given
+
+    def without_effect(self) -> dict[str, str]:
+        idle = super().without_effect()
+        if not self.loss.create().uses_head:
+            idle["head"] = f"the loss {self.loss.name} does not use it"
+        return idle
+
     @property
     def maps_lesions(self) -> bool:
         return self.loss.create().uses_lesions
@@ -134,6 +163,21 @@ class Config(Options):
     hardware: Hardware = Hardware()
     #: Shown at the top of the report.
     note: str | None = None
+    _origins: Origins = PrivateAttr(default_factory=Origins)
+
+    @classmethod
+    def of(cls, tree: dict[str, Any], origins: Origins, where: str) -> "Config":
+        config = cls.parse(tree, where)
+        config._origins = origins
+        return config
+
+    @property
+    def origins(self) -> Origins:
+        return self._origins
+
+    def was_set(self, key: str) -> bool:
+        """Whether the user set this dotted key or one below it, and no preset or saved run."""
+        return any(given.origin != SAVED for given in self._origins.under(key).values())
 
     @property
     def pretrains(self) -> bool:

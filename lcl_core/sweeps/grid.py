@@ -1,6 +1,6 @@
 """Expands the `sweep` section of a config into runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -8,13 +8,21 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from lcl_core.config.loading import Tree, load_tree, overridden, presets
+from lcl_core.config.layers import Layers
+from lcl_core.config.loading import load_layers, presets
+from lcl_core.config.origins import AXIS, COMMAND
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError, suggest
 from lcl_core.options import Options
 
 MOST_RUNS = 10_000
 FOLD_AXIS = "data.fold"
+#: The sections that no run reads, by the stage at which a sweep stops.
+_UNREAD = {
+    "detector": ("mining", "encoder", "pretrain", "evaluator", "grader"),
+    "mine": ("encoder", "pretrain", "evaluator", "grader"),
+    "pretrain": ("evaluator", "grader"),
+}
 
 #: Values of the config key that names the axis; a count from 0; or named groups of settings.
 Axis = list[Any] | PositiveInt | dict[str, dict[str, Any]]
@@ -41,21 +49,25 @@ class Arm:
 
 def load_sweep(name: str, overrides: Mapping[str, Any]) -> tuple[Sweep, list[Arm]]:
     """Every run's config is validated here, before the first one starts."""
-    tree, axes, plain = load_tree(name, presets()), {}, {}
+    axes, plain = {}, {}
     for key, value in overrides.items():
         # An axis is named by a dotted key, which must not be split into sections.
         if key.startswith(("sweep.grid.", "sweep.repeat.")):
             axes[key] = value
         else:
             plain[key] = value
-    tree = overridden(tree, plain)
-    section = Sweep.parse(tree.pop("sweep", None) or {}, f"{name}: sweep").dump()
+    base = load_layers(name, presets()).commanded(plain)
+    section = Sweep.parse(base.tree.pop("sweep", None) or {}, f"{name}: sweep").dump()
     for key, value in axes.items():
         _, part, axis = key.split(".", 2)
+        if value is None and axis not in section[part]:
+            raise LclError(f"--set {key}: there is no such axis. {suggest(axis, section[part])}")
         section[part] = {k: v for k, v in (section[part] | {axis: value}).items() if v is not None}
     sweep = Sweep.parse(section, f"{name}: sweep")
     _check(sweep, name)
-    return sweep, list(_arms(sweep, tree, name))
+    arms = list(_arms(sweep, base, name))
+    _refuse_overwritten(sweep, base, arms, name)
+    return sweep, arms
 
 
 def choices(name: str, axis: Axis) -> dict[str, dict[str, Any]]:
@@ -76,6 +88,8 @@ def _check(sweep: Sweep, name: str) -> None:
         )
     if count > MOST_RUNS:
         raise LclError(f"{name}: has {count:,} runs, more than the limit of {MOST_RUNS:,}.")
+    for axis in sweep.grid.keys() & sweep.repeat.keys():
+        raise LclError(f"{name}: {axis} is an axis of both grid and repeat. Keep one.")
     if sweep.columns and sweep.columns not in sweep.grid:
         raise LclError(
             f"{name}: sweep.columns is not in the grid. {suggest(sweep.columns, sweep.grid)}"
@@ -86,16 +100,42 @@ def _check(sweep: Sweep, name: str) -> None:
             raise LclError(f"{name}: sweep.against has '{label}'. {suggest(label, first)}")
 
 
-def _arms(sweep: Sweep, tree: Tree, name: str) -> Iterator[Arm]:
+def _arms(sweep: Sweep, base: Layers, name: str) -> Iterator[Arm]:
     grid, repeat = (
-        [choices(*each).items() for each in part.items()] for part in (sweep.grid, sweep.repeat)
+        [[(axis, *each) for each in choices(axis, values).items()] for axis, values in part.items()]
+        for part in (sweep.grid, sweep.repeat)
     )
     for cell in product(*grid):
         for again in product(*repeat):
-            own = tree
-            # The cell comes last, so that `pretrain: null` outlasts a repeated `pretrain.seed`.
-            for _, settings in (*again, *cell):
-                own = overridden(own, settings)
-            labels = tuple(label for label, _ in cell)
-            config = Config.parse(own, f"{name} ({', '.join(labels)})")
-            yield Arm(labels, tuple(label for label, _ in again), config)
+            own = base
+            # A value that switches a section off comes last, to outlast other axes' keys in it.
+            for axis, _, settings in sorted((*again, *cell), key=lambda v: _switches_off(v[2])):
+                own = own.overridden(settings, AXIS + axis)
+            labels = tuple(label for _, label, _ in cell)
+            config = Config.of(own.tree, own.origins, f"{name} ({', '.join(labels)})")
+            yield Arm(labels, tuple(label for _, label, _ in again), config)
+
+
+def _switches_off(settings: Mapping[str, Any]) -> bool:
+    return any(value is None and "." not in key for key, value in settings.items())
+
+
+def _refuse_overwritten(sweep: Sweep, base: Layers, arms: Sequence[Arm], name: str) -> None:
+    """Each key of the command line, and each axis, must count in at least one run."""
+    kept = {(key, each.origin) for arm in arms for key, each in arm.config.origins.given.items()}
+    mistakes = [
+        f"--set {key}: the sweep replaces it in every run. To fix an axis at one value, remove "
+        "the axis (--set sweep.grid.AXIS=null, or sweep.repeat.AXIS) or give it that value."
+        for key, each in base.origins.given.items()
+        if each.origin == COMMAND and (key, COMMAND) not in kept
+    ]
+    unread = _UNREAD.get(sweep.until, ())
+    counting = {origin for key, origin in kept if key.partition(".")[0] not in unread}
+    mistakes += [
+        f"{name}: the axis {axis} changes nothing, as another axis replaces it or the sweep "
+        f"stops before it counts (sweep.until is {sweep.until})."
+        for axis, values in (sweep.grid | sweep.repeat).items()
+        if any(choices(axis, values).values()) and AXIS + axis not in counting
+    ]
+    if mistakes:
+        raise LclError("\n".join(mistakes))

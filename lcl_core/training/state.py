@@ -1,5 +1,6 @@
 """Everything that changes during training, and its checkpoint."""
 
+import pickle
 from collections.abc import Callable
 from typing import Any
 
@@ -91,7 +92,11 @@ class TrainingState:
         self._runtime.barrier()
 
     def _restore(self) -> None:
-        content = torch.load(self._path, map_location="cpu", weights_only=True)
+        try:
+            content = torch.load(self._path, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError, LookupError):
+            log.warning("%s is damaged, so this training starts again.", self._path)
+            return
         check_stamp(content, "checkpoint", self._path)
         self._model.load_state_dict(content["model"])
         self._optimizer.load_state_dict(content["optimizer"])

@@ -1,6 +1,7 @@
 """Fine-tuning: the encoder and one output, trained together on the grades."""
 
 from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lcl_core.config.choices import Augmentations
+from lcl_core.config.choices import Augmentations, editing
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
 from lcl_core.interfaces.samplers import Windows
 from lcl_core.metrics.grading import quadratic_kappa
@@ -25,6 +26,13 @@ from .shared import LinearHead, folds
 
 Batch = tuple[ViewPlan, NDArray[np.float32]]
 
+_AUGMENTATIONS: Any = {
+    "crop": {"factor": [0.87, 1.15]},
+    "rotation": True,
+    "flip": True,
+    "color": {"brightness": 0.2, "contrast": 0.2, "saturation": 0, "hue": 0},
+}
+
 
 class Finetune(Evaluator):
     """Squared error on the grade. The epoch with the best validation kappa is kept."""
@@ -33,12 +41,7 @@ class Finetune(Evaluator):
         nesterov: bool = True
         weight_decay: NonNegativeFloat = 5e-4
         clip_norm: NonNegativeFloat | None = 10.0
-        augmentations: Augmentations = {  # type: ignore[assignment]
-            "crop": {"factor": [0.87, 1.15]},
-            "rotation": True,
-            "flip": True,
-            "color": {"brightness": 0.2, "contrast": 0.2, "saturation": 0, "hue": 0},
-        }
+        augmentations: Annotated[Augmentations, editing(_AUGMENTATIONS)] = _AUGMENTATIONS
 
     options: Options
     frozen = False
@@ -81,9 +84,7 @@ class _Tuning(Task[Batch]):
 
     def step(self, batch: Batch, backward: Backward) -> Tensor:
         torch.manual_seed(derive(torch.initial_seed(), self._runtime.rank))
-        views = self._views.render(batch[0])[:, 0].contiguous(memory_format=self._runtime.layout)
-        with self._runtime.autocast():
-            features = self._forward(views)
+        features = self._runtime.run(self._forward, self._views.render(batch[0])[:, 0])
         loss = functional.mse_loss(self.head(features), self._runtime.upload(batch[1]))
         backward(loss)
         return loss
