@@ -4,17 +4,18 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-import timm
 import torch
 from torch import Tensor, nn
 
-from lcl_core.errors import LclError, suggest
+from lcl_core.errors import LclError
 from lcl_core.models.folder import ModelFolder
 from lcl_core.models.foreign import load_strictly, read_checkpoint
+from lcl_core.models.networks import check_architecture as check_architecture
+from lcl_core.models.networks import create_network as create_network
 from lcl_core.models.start import EncoderStart
+from lcl_core.models.translation import translated
+from lcl_core.models.weight_files import completed
 from lcl_core.training.host import throwaway_weights
-
-_TRANSFORMERS = ("vit_", "deit", "eva")
 
 
 class Encoder(nn.Module):
@@ -49,6 +50,8 @@ class Encoder(nn.Module):
     @classmethod
     def start(cls, config: EncoderStart) -> Self:
         """Random weights, where it has any, come from torch's global generator."""
+        if config.on_hub or (config.weights and not (config.mean and config.std)):
+            config = completed(config, config.model_dump(exclude_defaults=True).keys())
         pretrained = config.pretrained and config.weights is None
         encoder = cls(config.architecture, config.mean, config.std, pretrained)
         if config.weights:
@@ -64,10 +67,7 @@ class Encoder(nn.Module):
         return encoder
 
     def load_without_head(self, weights: dict[str, Tensor], where: object) -> None:
-        head = self.network.pretrained_cfg.get("classifier") or ()
-        prefixes = tuple(f"{name}." for name in ([head] if isinstance(head, str) else head))
-        body = {name: each for name, each in weights.items() if not name.startswith(prefixes)}
-        load_strictly(self.network, body, where)
+        load_strictly(self.network, translated(weights, self.network), where)
 
     def freeze(self, layers: Sequence[str]) -> None:
         known = {name: layer for name, layer in self.network.named_modules() if name}
@@ -116,29 +116,6 @@ class Embedder(nn.Module):
         pools: dict[str, Any] = {"mean": torch.mean, "max": torch.amax}
         maps = maps.float()
         return torch.cat([pools[name](maps, (2, 3)) for name in self.pooling.split("-")], dim=1)
-
-
-def check_architecture(name: str) -> None:
-    base, _, tag = name.partition(".")
-    if not timm.is_model(base) or not name.replace(".", "").replace("-", "_").isidentifier():
-        raise LclError(f"'{name}' is not a timm model. {suggest(name, timm.list_models())}"[:300])
-    if tag and name not in (known := timm.list_pretrained(f"{base}.*")):
-        raise LclError(f"timm has no weights called '{name}'. {suggest(name, known)}")
-
-
-def create_network(name: str, pretrained: bool) -> Any:
-    check_architecture(name)
-    any_size = {"dynamic_img_size": True, "dynamic_img_pad": True}
-    options: dict[str, Any] = any_size if name.startswith(_TRANSFORMERS) else {}
-    try:
-        return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
-    except Exception as error:  # The hub's client fails with errors of many types.
-        if not pretrained:
-            raise
-        raise LclError(
-            f"The pretrained weights of {name} could not be fetched from huggingface.co "
-            f"({type(error).__name__}). Connect once, or give a file (encoder.weights)."
-        ) from error
 
 
 def under(prefix: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:

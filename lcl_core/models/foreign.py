@@ -104,17 +104,19 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def load_strictly(module: nn.Module, weights: dict[str, Tensor], where: object) -> None:
+    if problem := misfit(module, weights):
+        raise LclError(f"{where}: does not fit the model; {problem}.")
+    module.load_state_dict(dict(module.state_dict()) | weights)
+
+
+def misfit(module: nn.Module, weights: dict[str, Tensor]) -> str | None:
     """Every weight must be there and fit. Batch counters, which old files lack, may be missing."""
     own = module.state_dict()
-    counters = {name: each for name, each in own.items() if name.endswith("num_batches_tracked")}
-    weights = counters | weights
     for problem, names in {
-        "missing": own.keys() - weights.keys(),
+        "missing": {n for n in own.keys() - weights if not n.endswith("num_batches_tracked")},
         "unexpected": weights.keys() - own.keys(),
         "of another shape": {n for n in own.keys() & weights if own[n].shape != weights[n].shape},
     }.items():
         if names:
-            raise LclError(
-                f"{where}: does not fit the model; {problem}: {examples(sorted(names))}."
-            )
-    module.load_state_dict(weights)
+            return f"{problem}: {examples(sorted(names))}"
+    return None

@@ -1,9 +1,9 @@
 """Runs a trained network as fast as the device allows."""
 
 import copy
-import gc
-import weakref
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,34 +21,54 @@ from lcl_core.training.runtime import Runtime
 
 def fold_batch_norm(network: nn.Module) -> nn.Module:
     """An equivalent in evaluation mode, with each batch norm folded into its convolution."""
-    from torch.fx.experimental.optimization import fuse
-
     network.eval()
-    if not any(type(module) is nn.BatchNorm2d for module in network.modules()):
+    if not (pairs := _foldable(network)):
         return network
+    tensors = {id(each): each for each in (*network.parameters(), *network.buffers())}
+    folded = copy.deepcopy(network, tensors)
+    for convolution, norm in pairs:
+        layers: Any = map(network.get_submodule, (convolution, norm))
+        folded.set_submodule(convolution, nn.utils.fuse_conv_bn_eval(*layers))
+        folded.set_submodule(norm, nn.Identity())
+    return folded
+
+
+def _foldable(network: nn.Module) -> list[tuple[str, str]]:
+    """The names of each convolution, and of the batch norm that alone takes its output."""
+    from torch.fx import Tracer
+
+    layers = dict(network.named_modules())
+    if not any(type(layer) is nn.BatchNorm2d for layer in layers.values()):
+        return []
     try:
-        return fuse(network, inplace=True)
-    except (ValueError, TypeError, RuntimeError):
+        # A trace refers to itself and lingers until a collection, so it gets no real weights.
+        hollow = {id(p): nn.Parameter(p.detach().to("meta")) for p in network.parameters()}
+        nodes = Tracer().trace(copy.deepcopy(network, hollow)).nodes
+    except (ValueError, TypeError, RuntimeError, AssertionError):
         # A network whose control flow depends on its input cannot be traced, and runs as it is.
-        return network
+        return []
+    calls = {node: str(node.target) for node in nodes if node.op == "call_module"}
+    counts = Counter(calls.values())
+    once = {node: layers[name] for node, name in calls.items() if counts[name] == 1}
+    return [
+        (calls[source], calls[node])
+        for node, layer in once.items()
+        if type(layer) is nn.BatchNorm2d and layer.track_running_stats
+        for source in node.all_input_nodes
+        if type(once.get(source)) is nn.Conv2d and len(source.users) == 1
+    ]
 
 
 class FrozenEmbedder:
     """An embedder for inference: a copy, unless the original is needed no more."""
 
-    _encoders: "weakref.WeakSet[nn.Module]" = weakref.WeakSet()
-
     def __init__(self, embedder: Embedder, runtime: Runtime, in_place: bool = False) -> None:
-        # A traced network refers to itself, so earlier ones hold their weights until a collection.
-        if self._encoders:
-            gc.collect()
         self.runtime = runtime
         self.network = (
             (embedder if in_place else copy.deepcopy(embedder)).eval().requires_grad_(False)
         )
         self.network.encoder = fold_batch_norm(self.network.encoder)  # type: ignore[assignment]
         runtime.place(self.network)
-        self._encoders.add(self.network.encoder)
 
     def batch_size(self, size: int) -> int:
         """Small on a CPU, whose cache then holds the activations."""

@@ -2,19 +2,22 @@
 
 from pathlib import Path
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-)
+from pydantic import Field, PositiveFloat
 
 from lcl_core.options import Options
 
+HUB = "hf-hub:"
+
 
 class EncoderStart(Options):
-    #: A timm model name.
-    architecture: str = Field("resnet18.tv_in1k", pattern=r"^[\w.-]+$")
+    #: A timm model name, or `hf-hub:OWNER/NAME`.
+    architecture: str = Field("resnet18.tv_in1k", pattern=rf"^([\w.-]+|{HUB}[\w.@/-]+)$")
     pretrained: bool = True
-    #: A state dict or safetensors file, in place of timm's weights.
+    #: A weight file or a name on the hub, in place of timm's weights.
     weights: Path | None = None
     mean: tuple[float, float, float] | None = None
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+
+    @property
+    def on_hub(self) -> bool:
+        return self.architecture.startswith(HUB) or str(self.weights).startswith(HUB)

@@ -1,0 +1,134 @@
+"""Finds out which network a weight file is for, and how its inputs were normalised."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
+from lcl_core.errors import LclError
+from lcl_core.files import read_json
+from lcl_core.models.folder import DESCRIPTION, WEIGHTS
+from lcl_core.models.foreign import misfit, read_checkpoint, read_record
+from lcl_core.models.hub import PROCESSOR_CONFIG, TIMM_CONFIG, fetch
+from lcl_core.models.networks import create_network
+from lcl_core.models.start import HUB, EncoderStart
+from lcl_core.models.translation import Weights, translated, unwrapped
+
+_IMAGENET = {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
+_VIT_SIZES = {192: "tiny", 384: "small", 768: "base", 1024: "large", 1280: "huge", 1536: "giant"}
+#: The usual networks that have a weight of each name.
+_FAMILIES = {
+    "layer4.0.conv1.weight": [
+        *(f"resnet{depth}" for depth in (18, 34, 50, 101, 152)),
+        *("resnext50_32x4d", "wide_resnet50_2"),
+    ],
+    "stages.3.blocks.0.gamma": [f"convnext_{size}" for size in ("tiny", "small", "base", "large")],
+}
+#: Arguments in timm's config.json that leave the network's arithmetic as it is.
+_HARMLESS = {"img_size", "dynamic_img_size", "dynamic_img_pad", "num_classes", "drop_path_rate"}
+
+
+def completed(start: EncoderStart, chosen: Collection[str], saved: bool = False) -> EncoderStart:
+    """With a local weight file, if it has any, and that file's architecture, mean and std.
+
+    `chosen` has the keys that the user set. A `saved` run's start gets what it had in that run.
+    """
+    if start.architecture.startswith(HUB):
+        named = {"architecture": EncoderStart().architecture, "weights": fetch(start.architecture)}
+        hub = completed(start.model_copy(update=named), {*chosen} - {"architecture"}, saved)
+        if start.pretrained and not start.weights:
+            return hub
+        start, chosen = hub.model_copy(update={"weights": start.weights}), [*hub.dump()]
+    if start.weights is None:
+        return start
+    path = fetch(start.weights.as_posix()) if start.on_hub else start.weights
+    if path.name == WEIGHTS and (path.parent / DESCRIPTION).is_file():
+        raise LclError(f"{path}: is part of a model. Give its folder, which says what trained it.")
+    weights = read_checkpoint(path)[0]
+    told = read_record(path).get("encoder") or _beside(path, weights)
+    names = [start.architecture]
+    if "architecture" not in chosen:
+        names.insert(1 if saved else 0, told.get("architecture") or start.architecture)
+        names += _likely(unwrapped(weights))
+    architecture = _first_fitting(names, weights, path)
+    found = {"architecture": architecture, "weights": path}
+    tagged = "architecture" in chosen and "." in architecture
+    for key in _IMAGENET:
+        own, theirs = getattr(start, key), told.get(key)
+        if own and theirs and not (key in chosen or np.allclose(own, theirs, atol=1e-4)):
+            raise LclError(
+                f"{path}: was trained with the {key} {list(theirs)}, and the preset has "
+                f"{list(own)}. To take the file's: --set encoder.mean=null --set encoder.std=null"
+            )
+        if not (own or theirs or tagged or saved):
+            raise _unknown_normalisation(path, architecture)
+        usual = getattr(timm.get_pretrained_cfg(architecture), key, _IMAGENET[key])
+        found[key] = own or theirs or usual
+    return type(start).parse(dict(start) | found, str(path))
+
+
+def _beside(path: Path, weights: Weights) -> dict[str, Any]:
+    """What the configs that timm or Transformers save beside their weights say."""
+    config, processor = (_map_in(path.parent / name) for name in (TIMM_CONFIG, PROCESSOR_CONFIG))
+    name = config.get("architecture")
+    # A folder of downloads may hold another model's config.
+    if isinstance(name, str) and timm.is_model(name) and not _misfit(name, weights):
+        if changed := sorted({*(config.get("model_args") or ())} - _HARMLESS):
+            raise LclError(
+                f"{path.parent / TIMM_CONFIG}: changes {name} ({', '.join(changed)}), and only "
+                "timm's own architectures can be encoders."
+            )
+        inputs = config.get("pretrained_cfg") or config
+        return {"architecture": name} | {key: inputs.get(key) for key in _IMAGENET}
+    by_transformers = any("embeddings." in name for name in weights)
+    return {key: processor.get(f"image_{key}") for key in _IMAGENET if by_transformers}
+
+
+def _map_in(path: Path) -> dict[str, Any]:
+    content = read_json(path) if path.is_file() else {}
+    return content if isinstance(content, dict) else {}
+
+
+def _likely(weights: Weights) -> Iterator[str]:
+    if (patches := weights.get("patch_embed.proj.weight")) is not None:
+        stem = f"vit_{_VIT_SIZES.get(len(patches))}_patch{patches.shape[-1]}"
+        if "blocks.0.ls1.gamma" in weights:
+            registers = weights.keys() & {"register_tokens", "reg_token"}
+            stem += "_reg4_dinov2" if registers else "_dinov2"
+        yield from filter(timm.is_model, [stem, f"{stem}_224"])
+    for sign, names in _FAMILIES.items():
+        yield from names if sign in weights else ()
+
+
+def _misfit(architecture: str, weights: Weights) -> str | None:
+    with torch.device("meta"):
+        network = create_network(architecture, pretrained=False)
+    return misfit(network, translated(weights, network))
+
+
+def _first_fitting(names: Sequence[str], weights: Weights, path: Path) -> str:
+    problems = {}
+    for name in dict.fromkeys(names):
+        if not (problem := _misfit(name, weights)):
+            return name
+        problems[name] = problem
+    likely = next(_likely(unwrapped(weights)), None) or ""
+    name = likely if likely.startswith("vit") and likely in problems else names[0]
+    raise LclError(
+        f"{path}: does not fit the model {name}; {problems[name]}. Every weight of the encoder "
+        "must be filled. If it is another network's, name that: --set encoder.architecture=NAME."
+    )
+
+
+def _unknown_normalisation(path: Path, architecture: str) -> LclError:
+    imagenet = " ".join(f"--set 'encoder.{key}={list(each)}'" for key, each in _IMAGENET.items())
+    return LclError(
+        f"{path}: fits {architecture.partition('.')[0]}, but does not say the mean and std of the "
+        "inputs that it was trained with. Give them, or name the timm weights that it descends "
+        "from (encoder.architecture=NAME.TAG). For ImageNet's, which torchvision, MAE, RETFound "
+        f"and DINO use:\n  {imagenet}"
+    )
