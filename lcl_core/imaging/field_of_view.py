@@ -10,7 +10,7 @@ _THUMBNAIL_SIDE = 160
 #: A row or column belongs to the field if it holds this share of the longest one. Labels and
 #: notches hold less, and a circle loses a third of a percent of its width.
 _LEAST_CHORD = 0.12
-_BRIGHTEST_BLACK = 24
+BRIGHTEST_BLACK = 24
 
 Box = tuple[float, float, float, float]
 
@@ -57,7 +57,7 @@ def find_field_of_view(image: Image.Image) -> FieldOfView:
 
     (left, right), (top, bottom) = extent(0), extent(1)
     box = (left, top, right, bottom)
-    return FieldOfView(box, thumbnail, _fill_rows(mask), factor, _is_black(background))
+    return FieldOfView(box, thumbnail, fill_rows(mask), factor, _is_black(background))
 
 
 def _planes(image: Image.Image) -> NDArray[np.uint8]:
@@ -75,7 +75,7 @@ def _background(thumbnail: NDArray[np.uint8]) -> NDArray[np.int16]:
 
 
 def _is_black(background: NDArray[np.int16]) -> bool:
-    return bool(background.max() <= _BRIGHTEST_BLACK)
+    return bool(background.max() <= BRIGHTEST_BLACK)
 
 
 def _contrast(planes: NDArray[np.uint8], background: NDArray[np.int16]) -> NDArray[np.int16]:
@@ -119,7 +119,7 @@ def _heaviest_stretch(chords: NDArray[np.int_], least: float) -> tuple[int, int]
     return int(start), int(stop)
 
 
-def _fill_rows(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def fill_rows(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The field is convex, so retina of the background's colour is still inside it."""
     from_left = np.logical_or.accumulate(mask, axis=1)
     from_right = np.logical_or.accumulate(mask[:, ::-1], axis=1)[:, ::-1]

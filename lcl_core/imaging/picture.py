@@ -14,6 +14,7 @@ from lcl_core.imaging.decode import MAX_BYTES, BadPhoto, Decoded, decode, from_m
 from lcl_core.imaging.field_of_view import Box, FieldOfView, find_field_of_view
 from lcl_core.imaging.fingerprint import fingerprint
 from lcl_core.imaging.quality import vet
+from lcl_core.imaging.several import require_one_retina
 from lcl_core.options import Options
 
 #: A JPEG's field of view is looked for at this size or more, whatever size is wanted in the end.
@@ -71,6 +72,7 @@ def prepare_picture(photograph: PhotoInput, preprocessing: Preprocessing) -> Pic
         else from_memory(photograph)
     )
     field = find_field_of_view(decoded.image)
+    require_one_retina(decoded, field)
     doubt = vet(field)
     source = _scaled(field.box, decoded.image.size, (decoded.width, decoded.height))
     sides = (source[2] - source[0], source[3] - source[1])
