@@ -1,29 +1,18 @@
-"""Finds the photographs under a folder, and the one that a label file means."""
+"""Finds the photographs and other files under a folder."""
 
 import os
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
-from lcl_core.errors import LclError, examples
-from lcl_core.imaging.decode import SUFFIXES, is_dicom
+from lcl_core.data.lookup import NameIndex as NameIndex
+from lcl_core.data.lookup import is_photo_name
+from lcl_core.data.lookup import photo_stem as photo_stem
+from lcl_core.errors import LclError
+from lcl_core.imaging.decode import is_dicom
 from lcl_core.support.outputs import MARKER
 
-Value = TypeVar("Value")
-
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "dicomdir"}
-#: Some of these cannot be decoded here. They are listed so that they are reported, not skipped.
-_PHOTO_SUFFIXES = SUFFIXES | {
-    *(".j2k", ".j2c", ".jpc", ".jpf", ".jpx", ".jls", ".jxl", ".jxr", ".heic", ".heif", ".avif"),
-    *(".cr2", ".cr3", ".nef", ".dng", ".arw", ".orf", ".raf", ".rw2", ".pnm", ".tga", ".psd"),
-}
-#: What browsers and copying programs add to a file until it is whole.
-_UNFINISHED = re.compile(
-    r"\.((file)?part|partial|(cr|op)?download|te?mp|incomplete|!ut|!qb)$", re.IGNORECASE
-)
 #: These lie beside photographs in their thousands, and are not opened.
 _TEXT_SUFFIXES = {".txt", ".xml", ".json", ".csv"}
 _PICTURE_START = re.compile(
@@ -63,16 +52,10 @@ def find_photos(folder: Path) -> list[Path]:
     return [path for path in walk(folder) if _is_photo(path)]
 
 
-def photo_stem(file_name: str) -> str:
-    """`10_left` of `10_left.jpg` and of `10_left.jpg.part`, but all of `1.2.840` and `eye.a`."""
-    stem, suffix = os.path.splitext(_UNFINISHED.sub("", file_name))
-    return stem if suffix.lower() in _PHOTO_SUFFIXES else file_name
-
-
 def _is_photo(path: Path) -> bool:
     """By its name, so that a damaged one is reported, or else by its first bytes."""
     numbered = not path.suffix and any(map(str.isdigit, path.name))
-    if numbered or photo_stem(path.name) != path.name:
+    if numbered or is_photo_name(path.name):
         return path.is_file() or not path.exists()
     if path.suffix.lower() in _TEXT_SUFFIXES or not (path.is_file() and os.access(path, os.R_OK)):
         return False
@@ -93,77 +76,3 @@ def child(folder: Path, *patterns: str) -> Path | None:
             return None
         folder = found[0]
     return folder
-
-
-class NameIndex(Generic[Value]):
-    """Looks things up by an image name, as loosely as stays unambiguous.
-
-    The exact name is tried first; then any extension; then any letter case; then numbers without
-    their leading zeros. Folders in the name tell namesakes apart.
-    """
-
-    def __init__(self, named: Iterable[tuple[str, Value]]) -> None:
-        self._by_key: dict[str, list[tuple[list[str], Value]]] = defaultdict(list)
-        self._folders: set[str] = set()
-        for name, item in named:
-            parts = _parts(name)
-            self._by_key[_spellings(parts[-1])[-1]].append((parts, item))
-            self._folders.add(_folder(parts))
-
-    def candidates(self, name: str) -> list[Value]:
-        parts = _parts(name)
-        found = self._by_key.get(_spellings(parts[-1])[-1], [])
-        # An unknown folder is a stale path and is ignored. A known one is meant.
-        if (folder := _folder(parts)) and folder in self._folders:
-            found = [each for each in found if _folder(each[0]) in (folder, "")]
-        if len(found) > 1:
-            ranks = [_closeness(parts, other) for other, _ in found]
-            best = max(ranks)
-            found = [each for each, rank in zip(found, ranks, strict=True) if rank == best]
-        return [item for _, item in found]
-
-    def one(
-        self, name: str, where: str, prefer: Callable[[Value], bool] = lambda _: False
-    ) -> Value | None:
-        """`prefer` decides between namesakes."""
-        found = self.candidates(name)
-        if len(found) > 1 and len(found := list(filter(prefer, found)) or found) > 1:
-            raise LclError(
-                f"{where}: '{name}' could be any of {examples(found)}. "
-                "Put the folder or the extension into the name."
-            )
-        return found[0] if found else None
-
-
-def shared_folders(name: str, path: Path) -> int:
-    return _closeness(_parts(name), _parts(path.as_posix()))[0]
-
-
-def index_paths(paths: Sequence[Path]) -> NameIndex[Path]:
-    return NameIndex((path.as_posix(), path) for path in paths)
-
-
-def _parts(name: str) -> list[str]:
-    parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
-    return [part.strip() for part in parts if part not in ("", ".")] or [""]
-
-
-def _spellings(file_name: str) -> tuple[str, str, str, str]:
-    """From the strictest to the loosest."""
-    stem = photo_stem(file_name)
-    number = re.fullmatch(r"0*(\d+?)(?:\.0)?", stem)
-    return file_name, stem, stem.casefold(), number[1] if number else stem.casefold()
-
-
-def _folder(parts: list[str]) -> str:
-    return parts[-2].casefold() if len(parts) > 1 else ""
-
-
-def _closeness(parts: list[str], other: list[str]) -> tuple[int, list[bool]]:
-    folders = 0
-    for mine, theirs in zip(reversed(parts[:-1]), reversed(other[:-1]), strict=False):
-        if mine.casefold() != theirs.casefold():
-            break
-        folders += 1
-    spellings = zip(_spellings(parts[-1]), _spellings(other[-1]), strict=True)
-    return folders, [mine == theirs for mine, theirs in spellings]

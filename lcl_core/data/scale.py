@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,8 +17,17 @@ DEFAULT_SCALE = "icdr"
 
 _NUMBER = re.compile(r"([+-]?\d{1,9})(?:[.,]0*)?")
 _NUMBER_AND_NAME = re.compile(r"(\d{1,9})\W*?[\s_:(-]+([^\W\d_].*)")
+_TITLE_START = re.compile(r"(?i)^(dr[-_ ]?)?(grade|level|class|stage|label|diagnosis|dr|is)[-_ ]*")
+_UNLABELLED = {"unlabeled", "unlabelled", "ungraded"}
+#: Fewer grades than this can all be 0 or 1 by chance.
+_ENOUGH_TO_TELL = 8
+_YES_AND_NO = {
+    "no": ["n", "false", "absent", "negative", "normal", "healthy", "no dr", "non referable"],
+    "yes": ["y", "true", "present", "positive", "abnormal", "diseased", "dr", "referable"],
+}
 
 
+@lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Without case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
@@ -38,7 +49,7 @@ class Scale(Options):
     @classmethod
     def _expand_shorthand(cls, given: Any) -> Any:
         if isinstance(given, list):
-            return {"names": given} | _default_ungradable()
+            return _listed(given)
         if not isinstance(given, str):
             return given
         if given.endswith((".yaml", ".yml")):
@@ -47,10 +58,10 @@ class Scale(Options):
             return read_yaml(BUILT_IN / "scales" / f"{given}.yaml")
         if ends := re.fullmatch(r"(\d{1,3})-(\d{1,3})", given):
             numbers = range(int(ends[1]), int(ends[2]) + 1)
-            return {"names": list(numbers), "first": numbers.start} | _default_ungradable()
+            return _listed(list(numbers), numbers.start)
         if "," not in given:
             raise ValueError(f"'{given}' is not a scale. Give a range (1-4) or names (no,yes).")
-        return {"names": [name.strip() for name in given.split(",")]} | _default_ungradable()
+        return _listed([name.strip() for name in given.split(",")])
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
@@ -95,10 +106,57 @@ class Scale(Options):
             f"({', '.join(self.names)})"
         )
 
+    def spells(self, text: str) -> bool:
+        """Whether `text` is a grade or a word for ungradable."""
+        try:
+            self.read(text)
+        except ValueError:
+            return False
+        return bool(plain(text))
+
+    def read_titles(self, titles: Iterable[str]) -> dict[str, int | None]:
+        """Those of the folders' or columns' names that stand for a grade, or for ungradable."""
+        grades = {}
+        for title in titles:
+            with suppress(ValueError):
+                grades[title] = self._read_title(title)
+        return grades
+
+    def _read_title(self, title: str) -> int | None:
+        for text in (title, _TITLE_START.sub("", title)):
+            if self.spells(text) and not re.fullmatch(r"0\d\d+", text):
+                return self.read(text)
+        if (word := plain(title)) in _UNLABELLED:
+            return None
+        # A number or a letter in front keeps folders in order: `1_No_DR`, `bmildDR`.
+        for rest in (word.lstrip("0123456789"), word[1:]):
+            stem = re.sub("(np)?dr$", "", rest)
+            fits = {self._by_name[rest]} if rest in self._by_name and len(rest) > 1 else set()
+            if not fits and len(stem) >= 3 and stem.isalpha():
+                fits = {g for g in self.grades if plain(self.name(g)).startswith(stem)}
+            if len(fits) == 1:
+                grade = fits.pop()
+                place = len(self.names) if grade is None else grade - self.first
+                if word.removesuffix(rest) in ("", chr(ord("a") + place)) or word[0].isdigit():
+                    return grade
+        raise ValueError(title)
+
+    def looks_like_yes_or_no(self, texts: Sequence[str], certain: bool = False) -> bool:
+        """Whether `texts` are only 0 and 1, while this scale would not refer a 1."""
+        if self.first != 0 or (self.referable_from or 0) <= 1:
+            return False
+        given = [text for text in texts if self._by_name.get(plain(text), 0) is not None]
+        numbers = {int(n[1]) if (n := _NUMBER.fullmatch(text)) else None for text in {*given}}
+        return 1 in numbers and numbers <= {0, 1} and (certain or len(given) >= _ENOUGH_TO_TELL)
+
 
 def load_scale(given: Any = None) -> Scale:
     return Scale.parse(DEFAULT_SCALE if given is None else given, "scale")
 
 
-def _default_ungradable() -> dict[str, list[str]]:
-    return {"ungradable": load_scale().ungradable}
+def _listed(names: list[Any], first: int = 0) -> dict[str, Any]:
+    """Of two grades, the upper one is referred."""
+    scale = {"names": names, "first": first, "ungradable": load_scale().ungradable}
+    if len(names) == 2:
+        scale["referable_from"] = first + 1
+    return scale | ({"aliases": _YES_AND_NO} if names == [*_YES_AND_NO] else {})

@@ -14,6 +14,7 @@ from lcl_core.interfaces.plugin import Plugin
 class Source:
     path: Path
     #: A label file that the user named, and the headers that they gave for its columns.
+    #: Columns that the reader does not take are refused.
     labels: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     scale: Scale = field(default_factory=load_scale)

@@ -3,7 +3,7 @@
 from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.listing import child, children, find_photos
 from lcl_core.data.records import Dataset
-from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, read_table
+from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, TableFile, read_table
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
 _PUBLISHED_TABLES = {"train.csv", "test.csv", "sample_submission.csv"}
@@ -17,13 +17,14 @@ class Aptos(DatasetReader):
         tables = {p.name.lower() for p in children(source.path) if p.suffix in TABLE_SUFFIXES}
         if not (labels and folder and tables <= _PUBLISHED_TABLES):
             return None
+        table = TableFile(labels)
         try:
             read_table(
-                labels, {"image": [["id_code"]], "grade": [["diagnosis"]]}, ["image", "grade"]
+                table, {"image": [["id_code"]], "grade": [["diagnosis"]]}, ["image", "grade"]
             )
         except NoHeader:
             return None
-        dataset = attach(read_labels(labels, source.scale), find_photos(folder))
+        dataset = attach(read_labels(table, source.scale, source.columns), find_photos(folder))
         if ungraded := child(source.path, "test_images"):
             dataset += attach([], find_photos(ungraded))
         return dataset

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from lcl_core.data.labels import IMAGE_HEADERS, VOCABULARY, read_split, split_of
+from lcl_core.data.headers import IMAGE_HEADERS, VOCABULARY
+from lcl_core.data.labels import read_split, split_of
 from lcl_core.data.records import Mark, MarkSet, Split
-from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, Row, read_table
+from lcl_core.data.tables import TABLE_SUFFIXES, Row, TableFile, match, read_table
 from lcl_core.errors import LclError
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
@@ -35,18 +36,17 @@ class BoxCsv(DatasetReader):
         files, root = mark_files(source, *TABLE_SUFFIXES)
         annotations: list[Annotation] = []
         for file in files:
-            rows = read_table(file, _COLUMNS, _REQUIRED) if file == source.path else box_rows(file)
-            annotations += _annotations(rows or [], file, root)
+            if holds_boxes(table := TableFile(file)) or file == source.path:
+                annotations += _annotations(read_table(table, _COLUMNS, _REQUIRED), file, root)
         return join(annotations, source.images or root) if annotations else None
 
 
-def box_rows(file: Path) -> list[Row] | None:
-    """None for a table of something else."""
-    try:
-        rows = read_table(file, _COLUMNS, _REQUIRED)
-    except NoHeader:
-        return None
-    return rows if rows and {"right", "width"} & rows[0].cells.keys() else None
+def holds_boxes(table: TableFile) -> bool:
+    def is_header(cells: list[str]) -> bool:
+        roles = match(cells, _COLUMNS).keys()
+        return roles >= {*_REQUIRED} and not roles.isdisjoint({"right", "width"})
+
+    return table.find(is_header) is not None
 
 
 def _annotations(rows: list[Row], file: Path, root: Path) -> Iterator[Annotation]:

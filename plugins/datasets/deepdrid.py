@@ -1,23 +1,19 @@
 """DeepDRiD's regular fundus photographs (Liu et al. 2022)."""
 
+import re
 from dataclasses import replace
 
-from lcl_core.data.labels import attach, to_label
+from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.records import Dataset, Split
-from lcl_core.data.tables import Row, read_table
-from lcl_core.errors import LclError
+from lcl_core.data.lookup import EYES
+from lcl_core.data.records import Dataset, Photo, Split
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
-_FOLDERS: dict[str, Split] = {
-    "regular-fundus-training": "train",
-    "regular-fundus-validation": "val",
-}
-_COLUMNS = {
-    "image": [["image_id"]],
-    "patient": [["patient_id"]],
-    "left": [["left_eye_DR_Level"]],
-    "right": [["right_eye_DR_Level"]],
+#: Each split's folder and table.
+_PARTS: dict[Split, tuple[str, str]] = {
+    "train": ("regular-fundus-training", r"regular-fundus-training\.csv"),
+    "val": ("regular-fundus-validation", r"regular-fundus-validation\.csv"),
+    "test": (r"Online-Challenge1.{0,5}2-Evaluation", r"Challenge1_labels\.(xlsx|csv)"),
 }
 
 
@@ -28,16 +24,21 @@ class Deepdrid(DatasetReader):
         root = child(source.path, "regular_fundus_images") or source.path
         scale = source.scale.model_copy(update={"ungradable": [*source.scale.ungradable, "5"]})
         parts = []
-        for name, split in _FOLDERS.items():
-            if table := child(root, name, rf"{name}\.csv"):
-                rows = read_table(table, _COLUMNS, list(_COLUMNS))
-                labels = [to_label(_with_grade(row), scale) for row in rows]
-                parts.append(attach(labels, find_photos(table.parent), split))
-        return sum(parts, Dataset([])) if parts else None
+        for split, (name, table_name) in _PARTS.items():
+            if folder := child(root, name):
+                table = child(folder, table_name)
+                # The tables' paths are those of the publisher's machine.
+                columns = {"image": "image_id", **source.columns} if table else {}
+                labels = read_labels(table, scale, columns) if table else []
+                parts.append(attach(labels, find_photos(folder), split))
+        if not parts:
+            return None
+        dataset = sum(parts, Dataset([]))
+        return Dataset([_completed(photo) for photo in dataset.photos], dataset.problems)
 
 
-def _with_grade(row: Row) -> Row:
-    if row["left"] and row["right"]:
-        raise LclError(f"{row.where}: both eyes have a grade, and a row should have one.")
-    eye = "left" if row["left"] else "right"
-    return replace(row, cells=row.cells | {"grade": row[eye], "eye": eye if row[eye] else ""})
+def _completed(photo: Photo) -> Photo:
+    """The test set's table has no patient and no eye; a name like `347_l1` has both."""
+    if not (name := re.fullmatch(r"(\d+)_([lr])\d", photo.path.stem)):
+        return photo
+    return replace(photo, patient=photo.patient or name[1], eye=photo.eye or EYES[name[2]])

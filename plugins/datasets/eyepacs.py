@@ -32,7 +32,8 @@ class Eyepacs(DatasetReader):
             return None
         labels: list[Label] = []
         for file, split in files.items():
-            labels += [replace(x, split=x.split or split) for x in read_labels(file, source.scale)]
+            rows = read_labels(file, source.scale, source.columns)
+            labels += [replace(label, split=label.split or split) for label in rows]
         dataset = attach(labels, paths)
         return Dataset([_complete(p, source.path) for p in dataset.photos], dataset.problems)
 

@@ -1,31 +1,35 @@
-"""Any folder of photographs: with a label file, with a folder for each grade, or with neither."""
+"""Any folder of photographs: with label files, with a folder for each grade, or with neither."""
 
-import re
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from lcl_core.data.grades import SIGNATURE as GRADES_SIGNATURE
+from lcl_core.data.headers import VOCABULARY
 from lcl_core.data.labels import (
-    FOLDER_SPLITS,
     Label,
     attach,
+    attach_tables,
     read_labels,
     split_of,
+    split_of_file,
 )
 from lcl_core.data.listing import find_files, find_photos
-from lcl_core.data.records import Dataset, Photo, Problem, Split, counted
-from lcl_core.data.scale import Scale, plain
-from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader
+from lcl_core.data.lookup import index_paths, is_photo_name, photo_stem
+from lcl_core.data.records import Dataset, Problem
+from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, TableFile, match
 from lcl_core.errors import LclError, examples
 from lcl_core.interfaces.datasets import DatasetReader, Source
 from lcl_core.support.outputs import starts_like
 
-from .box_csv import box_rows
+from .box_csv import holds_boxes
+from .grade_folders import read_grade_folders
 
 
 class Folder(DatasetReader):
-    """A folder with a label file (CSV, TSV, xlsx), a folder for each grade, or no labels."""
+    """A folder with label files (CSV, TSV, xlsx, lists), a folder for each grade, or no labels."""
 
     general = True
 
@@ -35,79 +39,88 @@ class Folder(DatasetReader):
                 f"{source.path}: is a file. Give the photographs' folder, and labels with --labels."
             )
         root, paths = source.path, find_photos(source.path)
-        tables, problems = _label_files(source)
-        if tables:
-            dataset = _from_tables(tables, paths, root, by_name=source.labels is None)
+        problems: list[Problem] = []
+        if source.labels:
+            labels = read_labels(source.labels, source.scale, source.columns)
+            dataset = attach(labels, paths, root=root)
+        elif tables := dict(_label_files(source, paths, problems)):
+            dataset = attach_tables(_with_photos(tables, paths, root), paths, root=root)
+        elif source.columns and problems:
+            raise LclError(f"{root}: no table has the columns that were named. {problems[0]}")
         else:
-            dataset = _from_folders(paths, root, source.scale)
-        photos = [_completed(photo, root) for photo in dataset.photos]
+            dataset = read_grade_folders(paths, root, source.scale)
+        photos = [replace(p, split=p.split or split_of(p.path, root)) for p in dataset.photos]
         return Dataset(photos, problems + dataset.problems)
 
 
-def _label_files(source: Source) -> tuple[dict[Path, list[Label]], list[Problem]]:
-    if source.labels:
-        return {source.labels: read_labels(source.labels, source.scale, source.columns)}, []
-    tables, problems = {}, []
-    for file in find_files(source.path, (*TABLE_SUFFIXES, ".xls")):
+def _label_files(
+    source: Source, paths: Sequence[Path], problems: list[Problem]
+) -> Iterator[tuple[Path, list[Label]]]:
+    """Adds the tables that hold something else to `problems`."""
+    stems = {photo_stem(path.name) for path in paths}
+    index = cache(partial(index_paths, paths))
+    for file in find_files(source.path, (*TABLE_SUFFIXES, ".xls", ".ods", ".txt")):
+        if file.suffix.lower() == ".txt" and (file.stem in stems or not _lists_photos(file)):
+            continue
         predicted = "submission" in file.name.lower() or starts_like(file, GRADES_SIGNATURE)
-        if predicted or box_rows(file) is not None:
+        if predicted or holds_boxes(table := TableFile(file)):
             problems.append(Problem("not_labels", "Predictions or boxes, not labels", [str(file)]))
             continue
         try:
-            tables[file] = read_labels(file, source.scale, source.columns)
+            labels = read_labels(table, source.scale, source.columns)
         except NoHeader as error:
             problems.append(Problem("not_labels", f"Not read as labels. {error}", []))
-    return tables, problems
+            continue
+        # Any two columns of words and small numbers look like a list with no header.
+        if not table.find(lambda cells: match(cells, VOCABULARY)) and not any(
+            map(index().candidates, (label.image for label in labels))
+        ):
+            problems.append(Problem("not_labels", "Names no photograph", [str(file)]))
+            continue
+        split = split_of_file(file, source.path)
+        yield file, [replace(label, split=label.split or split) for label in labels]
 
 
-def _from_tables(
-    tables: dict[Path, list[Label]], paths: list[Path], root: Path, by_name: bool
-) -> Dataset:
-    """Several label files are fine when each is a split's: `train.csv`, `test/labels.csv`."""
-    splits = {file: _split_of_table(file, root) if by_name else None for file in tables}
-    if len(tables) > 1 and (None in splits.values() or len({*splits.values()}) < len(tables)):
-        raise LclError(f"{root}: has several label files ({examples([*tables])}). Use --labels.")
-    labels = (
-        replace(label, split=label.split or splits[file])
-        for file, rows in tables.items()
-        for label in rows
-    )
-    return attach(labels, paths, root=root)
+def _lists_photos(file: Path) -> bool:
+    """Most text files are notes or marks. A list has a file name and more in its first lines."""
+    with file.open(encoding="utf-8", errors="replace") as text:
+        lines = text.read(1000).replace(",", " ").replace(";", " ").splitlines()[:2]
+    return any(is_photo_name(word) for line in lines for word in line.split()[:-1])
 
 
-def _split_of_table(file: Path, root: Path) -> Split | None:
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", file.stem)
-    named = {FOLDER_SPLITS[word.lower()] for word in words if word.lower() in FOLDER_SPLITS}
-    return named.pop() if len(named) == 1 else split_of(file, root)
+def _with_photos(
+    tables: dict[Path, list[Label]], paths: Sequence[Path], root: Path
+) -> Iterator[tuple[list[Label], Sequence[Path]]]:
+    """A table speaks of the nearest folder that holds photographs: a site's, or a split's."""
+    above = {folder for file in tables for folder in file.parents}
+    below: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        for folder in above.intersection(path.parents):
+            below[folder].append(path)
+    homes = {file: next((f for f in file.parents if f in below), root) for file in tables}
+    at_home: dict[Path, list[Path]] = defaultdict(list)
+    for file, home in homes.items():
+        at_home[home].append(file)
+    for file, home in homes.items():
+        rivals = [other for folder in (home, *home.parents) for other in at_home.get(folder, [])]
+        splits = {split_of_file(other, root) for other in rivals}
+        if len(rivals) > 1 and (None in splits or len(splits) < len(rivals)):
+            raise LclError(f"{root}: has several label files ({examples(rivals)}). Use --labels.")
+        own = below[home]
+        if len(own) < len(paths) and not _keeps_to(tables[file], own, paths, len(tables) > 1):
+            yield tables[file], paths
+        else:
+            yield tables[file], own
 
 
-def _from_folders(paths: list[Path], root: Path, scale: Scale) -> Dataset:
-    """The grade is the first folder below the root that is not a split or `images`."""
-    folders = {path: _grade_folder(path, root) for path in paths}
-    grades: dict[str, int | None] = {}
-    for name in {*folders.values()} - {""}:
-        with suppress(ValueError):
-            grades[name] = scale.read(re.sub(r"(?i)^(grade|level|class|stage)[-_ ]?", "", name))
-    others = sorted({*folders.values()} - {*grades, ""})
-    if len({*grades.values()} - {None}) < 2:
-        return Dataset([Photo(path) for path in paths])
-    if others:
-        raise LclError(
-            f"{root}: the folders {examples(sorted(grades))} look like grades, but "
-            f"{examples(others)} not. Give your scale (--scale) or a label file (--labels). "
-            "If the folders are not grades, use a label file with empty grades."
-        )
-    photos = [Photo(path, grades.get(folders[path])) for path in paths]
-    ungraded = [photo.path for photo in photos if photo.grade is None]
-    return Dataset(photos, counted("unlabelled", "photographs are in no grade's folder", ungraded))
-
-
-def _grade_folder(path: Path, root: Path) -> str:
-    for name in path.relative_to(root).parts[:-1]:
-        if plain(name) not in FOLDER_SPLITS and not plain(name).endswith(("images", "photos")):
-            return name
-    return ""
-
-
-def _completed(photo: Photo, root: Path) -> Photo:
-    return replace(photo, split=photo.split or split_of(photo.path, root))
+def _keeps_to(
+    labels: Sequence[Label], own: Sequence[Path], paths: Sequence[Path], has_peers: bool
+) -> bool:
+    """A lone table may speak of other folders too, unless those reuse its folder's names."""
+    index = index_paths(own)
+    if not any(index.candidates(label.image) for label in labels):
+        return has_peers
+    if has_peers:
+        return True
+    has_folders = any("/" in label.image.replace("\\", "/") for label in labels)
+    return not has_folders and any(index.candidates(path.name) for path in {*paths} - {*own})

@@ -28,7 +28,8 @@ class Idrid(DatasetReader):
                 labels = child(root, _TRUTHS, pattern + r"\.(csv|xlsx)")
                 if labels is None:
                     raise LclError(f"{root}: has no label file for '{folder.name}'.")
-                dataset += attach(read_labels(labels, source.scale), find_photos(folder), split)
+                rows = read_labels(labels, source.scale, source.columns)
+                dataset += attach(rows, find_photos(folder), split)
         return dataset
 
     def read_marks(self, source: Source) -> MarkSet | None:

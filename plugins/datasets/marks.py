@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from lcl_core.data.labels import split_of
-from lcl_core.data.listing import find_files, find_photos, index_paths
+from lcl_core.data.listing import find_files, find_photos
+from lcl_core.data.lookup import index_paths
 from lcl_core.data.records import Mark, MarkedPhoto, MarkSet, Photo, Split, counted
 from lcl_core.errors import LclError
 from lcl_core.files import require_file

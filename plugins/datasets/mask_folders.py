@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from lcl_core.data.labels import FOLDER_SPLITS, split_of
-from lcl_core.data.listing import find_photos, index_paths
+from lcl_core.data.listing import find_photos
+from lcl_core.data.lookup import index_paths
 from lcl_core.data.masks import masked_photo
 from lcl_core.data.records import MarkSet, Photo, counted
 from lcl_core.data.scale import plain

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from lcl_core.data.labels import attach, read_labels
-from lcl_core.data.listing import child, find_photos, index_paths
+from lcl_core.data.listing import child, find_photos
+from lcl_core.data.lookup import index_paths
 from lcl_core.data.records import Dataset, Problem
 from lcl_core.data.tables import read_table
 from lcl_core.interfaces.datasets import DatasetReader, Source
@@ -20,7 +21,8 @@ class Messidor2(DatasetReader):
         if not (grades or pairs):
             return None
         paths = find_photos(child(source.path, "images") or source.path)
-        dataset = attach(read_labels(grades, source.scale) if grades else [], paths)
+        labels = read_labels(grades, source.scale, source.columns) if grades else []
+        dataset = attach(labels, paths)
         if pairs is None:
             note = "messidor-2.csv is missing, so a patient's two eyes cannot be kept together"
             return dataset + Dataset([], [Problem("no_patients", note, [])])

@@ -2,7 +2,8 @@ import pytest
 from PIL import Image
 from support import write
 
-from lcl_core.data.listing import find_photos, index_paths
+from lcl_core.data.listing import find_photos
+from lcl_core.data.lookup import index_paths
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000"])
