@@ -22,7 +22,7 @@ from .printing import grading_lines, print_json, print_lines
 @options.as_json
 def check(as_json: bool, **arguments: Any) -> None:
     """Recognise a data set and audit it."""
-    from lcl_core.data.audit import summarise
+    from lcl_core.data.audit import describe_patients, summarise
 
     audit = lcl_core.check(**arguments)
     if as_json:
@@ -32,9 +32,17 @@ def check(as_json: bool, **arguments: Any) -> None:
     for split, counts in audit.splits.items():
         grades = ", ".join(f"{n:,} of grade {grade}" for grade, n in counts["grades"].items())
         print_lines([f"  {split}: {counts['images']:,} ({grades or 'no grades'})"])
-    for count, what in ((audit.patients, "patients"), (audit.marked_images, "with lesion marks")):
-        print_lines([f"  {count:,} {what}"] if count else [])
+    patients = {"found_by": audit.patients_found_by, "unknown": audit.patients_unknown}
+    print_lines([f"  {describe_patients(patients | {'patients': audit.patients})}"])
+    if audit.marked_images:
+        lesions = ", ".join(f"{n:,} {lesion}" for lesion, n in audit.lesions.items())
+        print_lines([f"  {audit.marked_images:,} with lesion marks ({lesions or 'no lesions'})"])
     print_lines(summarise(audit.problems) or ["No problems found."])
+    if kept_out := [f"{n:,} {part}" for part, n in audit.kept_out.items() if n]:
+        reason = "as copies or patients of a held-out split"
+        print_lines([f"A run would leave out {' and '.join(kept_out)} photographs, {reason}."])
+    elif any(problem.kind.endswith("duplicate") for problem in audit.problems):
+        print_lines(["A run would keep the copies of a picture in one split."])
     print_lines(["--json lists every problem in full."] if audit.problems else [])
 
 
@@ -64,21 +72,21 @@ def prepare(out: Path, **arguments: Any) -> None:
 @options.as_json
 def score(as_json: bool, **arguments: Any) -> None:
     """Compare predicted grades with true ones."""
-    figures = lcl_core.score(**arguments)
-    if seen := figures["seen_in_training"]:
-        warning = f"{seen:,} of these photographs trained the grader, so the figures are too high."
+    metrics = lcl_core.score(**arguments)
+    if seen := metrics["seen_in_training"]:
+        warning = f"{seen:,} of these photographs trained the grader, so the metrics are too high."
         print_lines([warning], err=True)
     if as_json:
-        print_json(figures)
+        print_json(metrics)
         return
-    print_lines(grading_lines(figures))
-    left_out = figures["left_out"].items()
+    print_lines(grading_lines(metrics))
+    left_out = metrics["left_out"].items()
     print_lines(f"Left out, {kind.replace('_', ' ')}: {n:,}" for kind, n in left_out if n)
-    if unseen := figures.get("unseen"):
+    if unseen := metrics.get("unseen"):
         print_lines(
             ["Without those that trained the grader", *(f"  {x}" for x in grading_lines(unseen))]
         )
-    for value, part in figures.get("by", {}).items():
+    for value, part in metrics.get("by", {}).items():
         print_lines([f"{arguments['by']} = {value}", *(f"  {x}" for x in grading_lines(part))])
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ import numpy as np
 from lcl_core.data.groups import sharing_a_key
 from lcl_core.data.identity import identify
 from lcl_core.data.labels import Label, label_rows, to_label
-from lcl_core.data.listing import NameIndex
+from lcl_core.data.lookup import NameIndex
+from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Photo
 from lcl_core.data.scale import Scale, load_scale, plain
 from lcl_core.data.tables import Row
 from lcl_core.errors import LclError, examples
 from lcl_core.files import StrPath
-from lcl_core.metrics.grading import calibration, decision_rates, grading_metrics
+from lcl_core.metrics.grading import calibration, decision_rates, grading_metrics, refused_metrics
 
 _OWN_COLUMNS = {
     role: [[role]] for role in ("score", "referable_probability", "refer", "seen_in_training")
@@ -26,11 +27,17 @@ _OWN_COLUMNS = {
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _Case:
+    """A graded row of the truth."""
+
     truth: Label
-    grade: int
     true_row: Row
-    row: Row
+    #: None if it has no usable prediction.
+    grade: int | None = None
+    row: Row = field(default_factory=lambda: Row("", {}))
+    #: According to the predictions.
+    patient: str | None = None
+    person: int = 0
 
 
 def score(
@@ -48,9 +55,10 @@ def score(
     """
     grades = load_scale(scale)
     named = dict(columns or {}) | ({"by": by} if by else {})
-    true_rows = label_rows(Path(truth), named, {"by": []})
-    rows = label_rows(Path(predicted), {}, _OWN_COLUMNS)
-    pairs, left_out = _join(true_rows, rows, grades)
+    true_rows = label_rows(Path(truth), named, {"by": []}, grades)
+    rows = label_rows(Path(predicted), {}, _OWN_COLUMNS, grades, predicted=True)
+    cases, left_out = _join(true_rows, rows, grades)
+    pairs = _predicted(cases)
     unmatched = {kind: names for kind, names in left_out.items() if names and kind != "ungradable"}
     if not pairs or (unmatched and not partial):
         lines = "".join(
@@ -58,46 +66,48 @@ def score(
         )
         advice = "\nTo score the rest, add --partial." if pairs else "\nNothing is left to score."
         raise LclError(f"{truth} and {predicted} do not match one to one.{lines}{advice}")
-    result = _figures(pairs, grades) | {"left_out": {k: len(v) for k, v in left_out.items()}}
+    cases = _with_people(cases)
+    result = _metrics(cases, grades) | {"left_out": {k: len(v) for k, v in left_out.items()}}
     unseen = [
-        p for p, seen in zip(pairs, _flags(pairs, "seen_in_training"), strict=True) if not seen
+        c for c, seen in zip(cases, _flags(cases, "seen_in_training"), strict=True) if not seen
     ]
-    if 0 < len(unseen) < len(pairs):
-        result["unseen"] = _figures(unseen, grades)
+    if 0 < len(_predicted(unseen)) < len(pairs):
+        result["unseen"] = _metrics(unseen, grades)
     if by:
         parts = defaultdict(list)
-        for pair in pairs:
-            parts[pair.true_row["by"]].append(pair)
-        result["by"] = {value: _figures(parts[value], grades) for value in sorted(parts)}
+        for case in cases:
+            parts[case.true_row["by"]].append(case)
+        result["by"] = {value: _metrics(parts[value], grades) for value in sorted(parts)}
     return result
 
 
 def _join(
     true_rows: Sequence[Row], rows: Sequence[Row], scale: Scale
-) -> tuple[list[_Pair], dict[str, list[str]]]:
+) -> tuple[list[_Case], dict[str, list[str]]]:
     truths, predictions = _distinct(true_rows, scale), _distinct(rows, scale)
     index = NameIndex((label.image, place) for place, (label, _) in enumerate(predictions))
+    index = index.for_table(label.image for label, _ in truths)
     matches = [index.candidates(label.image) for label, _ in truths]
     claims = np.bincount([p for places in matches for p in places], minlength=len(predictions))
-    pairs = []
+    cases = []
     left_out: dict[str, list[str]] = {
         kind: [] for kind in ("ungradable", "not_predicted", "predicted_without_grade", "ambiguous")
     }
     for (truth, true_row), places in zip(truths, matches, strict=True):
         if truth.grade is None:
             left_out["ungradable"].append(truth.image)
-        elif not places:
-            left_out["not_predicted"].append(truth.image)
-        elif len(places) > 1 or claims[places[0]] > 1:
-            left_out["ambiguous"].append(truth.image)
-        elif (grade := predictions[places[0]][0].grade) is None:
-            left_out["predicted_without_grade"].append(truth.image)
+        elif len(places) != 1 or claims[places[0]] > 1:
+            left_out["ambiguous" if places else "not_predicted"].append(truth.image)
+            cases.append(_Case(truth, true_row))
         else:
-            pairs.append(_Pair(truth, grade, true_row, predictions[places[0]][1]))
+            prediction, row = predictions[places[0]]
+            if prediction.grade is None:
+                left_out["predicted_without_grade"].append(truth.image)
+            cases.append(_Case(truth, true_row, prediction.grade, row, prediction.patient))
     left_out["not_in_truth"] = [
         p.image for (p, _), n in zip(predictions, claims, strict=True) if not n
     ]
-    return pairs, left_out
+    return cases, left_out
 
 
 def _distinct(rows: Sequence[Row], scale: Scale) -> list[tuple[Label, Row]]:
@@ -106,28 +116,53 @@ def _distinct(rows: Sequence[Row], scale: Scale) -> list[tuple[Label, Row]]:
     return list({(label.image, label): (label, row) for label, row in labelled}.values())
 
 
-def _figures(pairs: Sequence[_Pair], scale: Scale) -> dict[str, Any]:
+def _with_people(cases: Sequence[_Case]) -> list[_Case]:
+    """Joined by what the truth says of patients, and by what the predictions say."""
+    listed = [
+        Photo(Path("/", c.truth.image.replace("\\", "/")), c.truth.grade, patient=c.truth.patient)
+        for c in cases
+    ]
+    keys = [
+        {*(photo.identity.keys if photo.identity else ()), *_predicted_patient(case)}
+        for case, photo in zip(cases, identify(listed, {}), strict=True)
+    ]
+    people = sharing_a_key(keys).tolist()
+    return [replace(case, person=person) for case, person in zip(cases, people, strict=True)]
+
+
+def _predicted_patient(case: _Case) -> list[str]:
+    return [f"predicted:{one_spelling(case.patient)}"] if case.patient else []
+
+
+def _predicted(cases: Sequence[_Case]) -> list[_Case]:
+    return [case for case in cases if case.grade is not None]
+
+
+def _metrics(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
+    refused = refused_metrics((c.truth.grade or 0 for c in cases if c.grade is None), scale)
+    if not (pairs := _predicted(cases)):
+        return {"n": 0, "kappa": None, "kappa_interval": None, "accuracy": None, "refused": refused}
     truth = np.array([pair.truth.grade for pair in pairs])
     predicted = np.array([pair.grade for pair in pairs])
-    listed = [Photo(Path(pair.truth.image), patient=pair.truth.patient) for pair in pairs]
-    people = sharing_a_key([p.identity.keys if p.identity else () for p in identify(listed, {})])
+    people = np.array([pair.person for pair in pairs])
     scores = _numbers(pairs, "score")
-    figures = grading_metrics(
+    metrics = grading_metrics(
         truth, predicted, predicted if scores is None else scores, people, scale
     )
     probabilities = _numbers(pairs, "referable_probability")
     if probabilities is not None and scale.referable_from is not None:
         positive = truth >= scale.referable_from
-        figures["screening"] = decision_rates(positive, _flags(pairs, "refer"))
-        figures["screening"] |= calibration(positive, probabilities)
-    return figures | {"seen_in_training": int(_flags(pairs, "seen_in_training").sum())}
+        metrics["screening"] = decision_rates(positive, _flags(pairs, "refer"))
+        metrics["screening"] |= calibration(positive, probabilities)
+    seen = int(_flags(pairs, "seen_in_training").sum())
+    return metrics | {"seen_in_training": seen, "refused": refused}
 
 
-def _flags(pairs: Sequence[_Pair], role: str) -> Any:
+def _flags(pairs: Sequence[_Case], role: str) -> Any:
     return np.array([plain(pair.row[role]) in ("true", "1", "yes") for pair in pairs])
 
 
-def _numbers(pairs: Sequence[_Pair], role: str) -> Any:
+def _numbers(pairs: Sequence[_Case], role: str) -> Any:
     if not any(pair.row[role] for pair in pairs):
         return None
     numbers = np.full(len(pairs), np.nan)

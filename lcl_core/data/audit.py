@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from lcl_core.data.groups import Groups, members, patient_groups, same
+from lcl_core.data.groups import Groups, members, patient_groups, person_groups, same
 from lcl_core.data.identity import DICOM, FOLDER, NAME, TABLE
 from lcl_core.data.items import PreparedPhoto
-from lcl_core.data.records import Problem, Split
+from lcl_core.data.records import SPLITS, Problem, Split, counted
+from lcl_core.data.splits import TEST, TRAIN, VAL, given_splits, highest_in_group
 from lcl_core.imaging.fingerprint import MOST_DIFFERENT, least_distances, pack
 
 _GROUPS_LISTED = 3
@@ -30,6 +31,28 @@ def find_repeats(items: Sequence[PreparedPhoto], pictures: Groups) -> Iterator[P
     for group in _several(items, patient_groups(items)):
         if len(_splits(group)) > 1:
             yield _problem("patient_across_splits", "One patient in different splits", group)
+
+
+def find_unclear_eyes(items: Sequence[PreparedPhoto]) -> list[Problem]:
+    files = [i.photo.path for i in items if i.photo.identity and i.photo.identity.eyes_disagree]
+    what = "photographs are the left eye by their name, table or header, and the right by another"
+    return counted("conflicting_eyes", what, files)
+
+
+def count_kept_out(
+    graded: Sequence[PreparedPhoto], marked: Sequence[PreparedPhoto], pictures: Groups
+) -> dict[str, int]:
+    """How many photographs a run would not use, as copies or patients of a held-out split.
+
+    `marked` are those that could train a detector. `pictures` covers both, graded first.
+    """
+    everything, count = [*graded, *marked], len(graded)
+    splits = given_splits(everything)
+    highest = highest_in_group(splits, person_groups(everything, pictures))
+    own = highest_in_group(splits[:count], person_groups(graded, pictures[:count]))
+    leaks = splits[:count][splits[:count] < own]
+    counts = {SPLITS[split]: int((leaks == split).sum()) for split in (TRAIN, VAL)}
+    return counts | {"marked": int(((splits < TEST) & (highest == TEST))[count:].sum())}
 
 
 def find_shared(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from lcl_core.data.names import loose_spelling, one_spelling
@@ -29,6 +30,7 @@ class Header:
     eye: str | None
 
 
+@lru_cache(maxsize=1024)
 def hashed(patient: str) -> str:
     """The same for every spelling of an id."""
     return digest(loose_spelling(patient))

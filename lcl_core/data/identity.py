@@ -4,32 +4,24 @@ There are two answers. `Photo.patient` is strict: in doubt it keeps people apart
 is cleared by another's eye. `Identity.keys` are for splits: in doubt they join.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from lcl_core.data.dicom_header import Header, hashed, read_header
-from lcl_core.data.name_ids import NameId, collect, name_ids
-from lcl_core.data.names import Name, eye_of_folder, one_spelling, read_name
-from lcl_core.data.patient_folders import Parts, Place, places
+from lcl_core.data.dicom_header import Header, hashed
+from lcl_core.data.name_ids import collect
+from lcl_core.data.names import one_spelling
+from lcl_core.data.patient_evidence import (
+    TOO_MANY_PATIENTS,
+    Evidence,
+    gather,
+    patients_in_paths,
+    without_constants,
+)
+from lcl_core.data.patient_folders import Parts
 from lcl_core.data.records import Dataset, Identity, MarkSet, Photo
 
 TABLE, DICOM, NAME, FOLDER = "table", "dicom", "name", "folder"
-
-#: An id that so many known patients share is a view's name, or an anonymiser's constant.
-_TOO_MANY_PATIENTS = 4
-#: A whole set with one DICOM id and more photographs than this is not one person.
-_MOST_OF_ONE_PERSON = 60
-
-
-@dataclass(frozen=True, slots=True)
-class _Evidence:
-    photo: Photo
-    header: Header
-    name: Name
-    in_name: NameId
-    place: Place
 
 
 def identified_dataset(dataset: Dataset) -> Dataset:
@@ -53,9 +45,9 @@ def identify(photos: Sequence[Photo], headers: Mapping[Path, Header] | None = No
 
     DICOM headers are read from the files, unless `headers` has all that there are.
     """
-    evidence = _gather([as_stated(photo) for photo in photos], headers)
-    in_paths = _patients_in_paths(evidence)
-    evidence = _without_constants(evidence, in_paths)
+    evidence = gather([as_stated(photo) for photo in photos], headers)
+    in_paths = patients_in_paths(evidence)
+    evidence = without_constants(evidence, in_paths)
     candidates = _candidates(evidence)
     rows = zip(
         evidence, _strict(evidence, in_paths), candidates, _keys(evidence, candidates), strict=True
@@ -65,7 +57,8 @@ def identify(photos: Sequence[Photo], headers: Mapping[Path, Header] | None = No
         stated, from_name = each.photo, each.in_name.eye
         eyes = {stated.eye, each.header.eye} - {None}
         eyes = eyes if eyes and each.name.faint else (eyes | {from_name}) - {None}
-        known = patient or each.place.patient
+        # A lone letter joins, in case it is an eye, but does not show that patients are known.
+        known = patient or each.place.patient or not each.name.faint
         identity = Identity(
             keys=keys,
             source=next(iter(ids), None) if known else None,
@@ -78,67 +71,12 @@ def identify(photos: Sequence[Photo], headers: Mapping[Path, Header] | None = No
     return result
 
 
-def _gather(photos: list[Photo], headers: Mapping[Path, Header] | None) -> list[_Evidence]:
-    names = [read_name(photo.path.name) for photo in photos]
-    folders = [photo.path.parts[-3:-1] for photo in photos]
-    eyes = {
-        some: next(filter(None, map(eye_of_folder, reversed(some))), None) for some in {*folders}
-    }
-    ids = name_ids(names, [eyes[some] for some in folders])
-    located = places(photos, ids, [name.counted for name in names])
-    find, empty = read_header if headers is None else headers.get, Header(None, None, None)
-    return [
-        _Evidence(photo, find(photo.path) or empty, *rest)
-        for photo, *rest in zip(photos, names, ids, located, strict=True)
-    ]
-
-
-def _patients_in_paths(evidence: list[_Evidence]) -> list[tuple[Parts, str] | None]:
-    """Each id with the folders that it lies in."""
-
-    def patient(each: _Evidence) -> tuple[Parts, str] | None:
-        place, exact = each.place, each.in_name.exact
-        if place.patient:
-            same = exact and hashed(exact) == hashed(place.patient)
-            # A longer number in the name could be another patient's, filed in this folder.
-            minor = each.in_name.short or each.name.counted or not exact or exact.isalpha()
-            if same or (place.sure and minor):
-                return place.above, place.patient
-        return (place.scope, exact) if exact else None
-
-    return [patient(each) for each in evidence]
-
-
-def _without_constants(
-    evidence: list[_Evidence], in_paths: list[tuple[Parts, str] | None]
-) -> list[_Evidence]:
-    """Forgets a DICOM id that an export wrote into everyone's files."""
-    keys = Counter(each.header.key for each in evidence if each.header.key)
-    people = collect(
-        (each.header.key, each.photo.patient or (None if each.name.counted else path and path[1]))
-        for each, path in zip(evidence, in_paths, strict=True)
-    )
-    constant = {
-        key
-        for key, count in keys.items()
-        if (len(people[key]) >= _TOO_MANY_PATIENTS and count > keys.total() / 2)
-        or _MOST_OF_ONE_PERSON < count == len(evidence)
-    }
-    return [
-        replace(each, header=Header(None, None, each.header.eye))
-        if each.header.key in constant
-        else each
-        for each in evidence
-    ]
-
-
-def _strict(
-    evidence: list[_Evidence], in_paths: list[tuple[Parts, str] | None]
-) -> list[str | None]:
+def _strict(evidence: list[Evidence], in_paths: list[tuple[Parts, str] | None]) -> list[str | None]:
     scopes = collect((one_spelling(path[1]), path[0]) for path in in_paths if path)
     # One id in two folders: each folder may number its own patients.
     clash = any(len(some) > 1 for some in scopes.values())
-    spelt: dict[tuple[Parts, str], str] = {}
+    stated = (each.photo.patient for each in reversed(evidence))
+    spelt: dict[tuple[Parts, str], str] = {((), one_spelling(p)): p for p in stated if p}
     named: list[str | None] = []
     for each, path in zip(evidence, in_paths, strict=True):
         if each.photo.patient:
@@ -150,7 +88,7 @@ def _strict(
     return _with_dicom(evidence, named)
 
 
-def _with_dicom(evidence: list[_Evidence], named: list[str | None]) -> list[str | None]:
+def _with_dicom(evidence: list[Evidence], named: list[str | None]) -> list[str | None]:
     """A table decides. Otherwise one patient takes the agreement of the header and the path."""
     named_well = [
         None if each.name.counted and not (each.photo.patient or each.place.sure) else name
@@ -163,7 +101,7 @@ def _with_dicom(evidence: list[_Evidence], named: list[str | None]) -> list[str 
     sharing = collect((each.header.key, each.header.person) for each in evidence)
     numbers = {person: n for n, person in enumerate(dict.fromkeys(filter(None, persons)), start=1)}
 
-    def patient(each: _Evidence, name: str | None, fallback: str | None) -> str | None:
+    def patient(each: Evidence, name: str | None, fallback: str | None) -> str | None:
         if each.photo.patient or not (person := each.header.person):
             return fallback
         label, names = f"{DICOM}-{numbers[person]}", names_of[person]
@@ -177,7 +115,7 @@ def _with_dicom(evidence: list[_Evidence], named: list[str | None]) -> list[str 
     return [patient(*row) for row in zip(evidence, named_well, named, strict=True)]
 
 
-def _candidates(evidence: list[_Evidence]) -> list[dict[str, list[str]]]:
+def _candidates(evidence: list[Evidence]) -> list[dict[str, list[str]]]:
     """The hashed ids of each photograph by their source, the best source first."""
     owners = collect(
         (possible, each.photo.patient or each.header.key)
@@ -188,15 +126,15 @@ def _candidates(evidence: list[_Evidence]) -> list[dict[str, list[str]]]:
         (possible, each.place.patient) for each in evidence for possible in each.in_name.possible
     )
 
-    def of_a_person(possible: str, each: _Evidence) -> bool:
+    def of_a_person(possible: str, each: Evidence) -> bool:
         of_a_shot = each.in_name.short or each.name.counted or possible.isalpha()
         if each.place.patient and (
             each.in_name.short or (of_a_shot and len(folders[possible]) > 1)
         ):
             return False
-        return max(len(owners[possible]), len(folders[possible])) < _TOO_MANY_PATIENTS
+        return max(len(owners[possible]), len(folders[possible])) < TOO_MANY_PATIENTS
 
-    def ids(each: _Evidence) -> dict[str, list[str]]:
+    def ids(each: Evidence) -> dict[str, list[str]]:
         found = {
             TABLE: [hashed(each.photo.patient)] if each.photo.patient else [],
             DICOM: [each.header.key] if each.header.key else [],
@@ -208,9 +146,7 @@ def _candidates(evidence: list[_Evidence]) -> list[dict[str, list[str]]]:
     return [ids(each) for each in evidence]
 
 
-def _keys(
-    evidence: list[_Evidence], candidates: list[dict[str, list[str]]]
-) -> list[frozenset[str]]:
+def _keys(evidence: list[Evidence], candidates: list[dict[str, list[str]]]) -> list[frozenset[str]]:
     """An id joins its like from any source, unless the two sources plainly number differently.
 
     If `12_left` is patient 7 in the table, and `7_left` patient 30, the two 7s are two people.

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from lcl_core.data.names import Name, without_dates, without_places
+from lcl_core.data.names import Name, is_titled, loose_spelling, without_dates, without_places
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value", bound=Hashable)
@@ -24,6 +24,8 @@ class NameId:
     eye: str | None = None
     #: A number so short that, in a patient's folder, it counts the shots.
     short: bool = False
+    #: The number follows the eye, as in `left_1`.
+    trailing: bool = False
 
 
 def collect(pairs: Iterable[tuple[Key | None, Value | None]]) -> dict[Key | None, set[Value]]:
@@ -36,7 +38,7 @@ def collect(pairs: Iterable[tuple[Key | None, Value | None]]) -> dict[Key | None
 
 
 def name_ids(names: Sequence[Name], folder_eyes: Sequence[str | None]) -> list[NameId]:
-    """Only a name with an eye in it, or in an eye's folder, is taken to hold an id."""
+    """A name surely holds an id only if it has an eye in it, or lies in an eye's folder."""
     letters_are_eyes = {name.eye for name in names if name.faint} >= {"left", "right"}
     numbers = collect((n.before, _first_word(n.after)) for n in names if n.has_eye_word)
     ids = []
@@ -49,8 +51,9 @@ def name_ids(names: Sequence[Name], folder_eyes: Sequence[str | None]) -> list[N
             ids.append(NameId(possible=found.possible if name.before else ()))
         else:
             sides = {name.eye, folder_eye} - {None}
-            ids.append(replace(found, eye=sides.pop() if len(sides) == 1 else None))
-    return _with_parts(ids)
+            eye = sides.pop() if len(sides) == 1 else None
+            ids.append(replace(found, eye=eye, exact=found.exact and name.as_written(found.exact)))
+    return _with_relatives(names, _with_parts(ids))
 
 
 def _id(name: Name, variants: int, alone: bool) -> NameId:
@@ -60,9 +63,13 @@ def _id(name: Name, variants: int, alone: bool) -> NameId:
     if not own and not after and before.isdigit():
         own = before
     if not own:
+        exact = "_".join(filter(None, [before, after or name.after]))
         if not after:
-            return NameId()
-        return NameId("_".join(filter(None, [before, after])), (after,), short=_is_short(after, 2))
+            # A day or a site alone is no id, but is not the bare `left` of a patient's folder.
+            return NameId(exact, (name.after,)) if name.after else NameId(short=bool(before))
+        if before.isdigit() and _is_short(after, 1):
+            return NameId(exact, (before,))
+        return NameId(exact, (after,), short=_is_short(after.lstrip("0"), 2), trailing=True)
     # What every name starts with is a study's name, if many different numbers follow the eye.
     if after and variants > (_MOST_VARIANTS if _has_digit(own) or not alone else 4):
         return NameId(f"{before}_{after}", (f"{before}_{after}",))
@@ -84,7 +91,7 @@ def _with_parts(ids: list[NameId]) -> list[NameId]:
         if not rest:
             return whole
         few = len(rests[first]) <= _MOST_VARIANTS
-        minor = _is_short(rest, 1) or not rest.isdigit() or len(rests) > len(rests[first])
+        minor = len(rest) < len(first) or not rest.isdigit() or len(rests) >= len(rests[first])
         return first if few and minor else rest
 
     return [
@@ -92,6 +99,29 @@ def _with_parts(ids: list[NameId]) -> list[NameId]:
         if found.possible
         else found
         for found in ids
+    ]
+
+
+def _with_relatives(names: Sequence[Name], ids: list[NameId]) -> list[NameId]:
+    """`7_montage` and `blurred_7_left` go with `7_left`, and `P7_1` with `P7_2`."""
+    known = {loose_spelling(each) for found in ids for each in found.possible}
+    firsts = [_first_word(name.before) for name in names]
+    variants = collect(zip(firsts, (name.before for name in names), strict=True))
+
+    def relative(name: Name, found: NameId, first: str) -> str | None:
+        if found.possible:
+            number = first.rpartition("_")[2]
+            return number if "_" in first and loose_spelling(number) in known else None
+        if not first or name.counted or name.has_eye_word or len(variants[first]) > _MOST_VARIANTS:
+            return None
+        titled = is_titled(first) and first != name.before
+        return first if titled or (known and loose_spelling(first) in known) else None
+
+    return [
+        replace(found, possible=(more, *found.possible))
+        if (more := relative(name, found, first))
+        else found
+        for name, found, first in zip(names, ids, firsts, strict=True)
     ]
 
 

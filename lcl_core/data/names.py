@@ -5,10 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 
 _EYE_WORDS = dict.fromkeys(
-    ["left", "lefteye", "os", "oi", "links", "gauche", "izq", "izquierdo", "左", "左眼"], "left"
-) | dict.fromkeys(
-    ["right", "righteye", "od", "rechts", "droit", "droite", "derecho", "右", "右眼"], "right"
-)
+    ["left", "os", "oi", "links", "gauche", "izq", "izquierdo", "左", "左眼"], "left"
+) | dict.fromkeys(["right", "od", "rechts", "droit", "droite", "derecho", "右", "右眼"], "right")
 #: These often mean something else: `R2` is also a grade, and `Le` a surname.
 _EYE_LETTERS = dict.fromkeys(["l", "le", "lt", "oe", "og"], "left") | dict.fromkeys(
     ["r", "re", "rt", "der"], "right"
@@ -33,6 +31,9 @@ _DATE, _DATE_AND_TIME = _words(_DAY), _words(f"(?:{_DAY})(?:{_TIME})?")
 #: Words that tell one person's photographs apart.
 _OF_A_SHOT = _words(rf"{_VIEW}\d?|{_SHOT}(?:_?\d\d?)?|{_PICTURE}")
 _OF_A_PLACE = _words(rf"{_PLACE}(?:_?\d\d?|_?[a-z])?")
+_TITLED = re.compile(r"(?:p|pt|pat|pid|patient|subject|subj|sub|participant|case|id|mrn)_?\d+")
+#: With no other id in the name, this may be all that tells two people apart.
+_NUMBERED_VISIT = re.compile(r"(?:visit|session|ses|exam|series)_?\d+")
 _COUNTER = re.compile(r"(?:img|im|dsc[nf]?)_?\d+")
 #: Roboflow and Augmentor keep the name of the picture that each of their copies was made from.
 _EXPORTED = re.compile(
@@ -40,12 +41,11 @@ _EXPORTED = re.compile(
     r"|.*?_original_(?P<augmentor>.+?)\.\w{3,4}_[0-9a-f-]{36}.*",
     re.IGNORECASE,
 )
-#: Label Studio's prefix, and any number of extensions.
+#: Label Studio's prefix, and extensions, which may be stacked.
 _WRAPPING = re.compile(
-    r"^(?=\d*[a-f])[0-9a-f]{8}-(?![0-9a-f]{4}-)"
-    r"|(?i:\.(?:jpe?g|png|tiff?|bmp|dcm))*\.(?!(?i:left|right|od|os|l|r)$)[A-Za-z]\w{0,9}$"
+    r"^(?=\d*[a-f])[0-9a-f]{8}-(?![0-9a-f]{4}-)|(?i:\.(?:jpe?g|png|tiff?|bmp|dcm))+$"
 )
-_PIECES = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[左右]眼?")
+_PIECES = re.compile(r"(?i:(?:left|right)(?=eye|mac|disc))|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[左右]眼?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,22 +64,30 @@ class Name:
     #: A camera's running number or a time, which a person's other photographs do not share.
     counted: bool
 
+    def as_written(self, words: str) -> str:
+        """With the name's own punctuation, so that it joins with the user's records."""
+        stem = self.stem.casefold()
+        start = re.sub(r"\W", "_", stem).find(words)
+        return words if start < 0 else stem[start : start + len(words)]
+
 
 def read_name(file_name: str) -> Name:
+    """`file_name` has no extension, or a common one."""
     text = unicodedata.normalize("NFKC", file_name)
     export = _EXPORTED.fullmatch(text)
     stem = (export["roboflow"] or export["augmentor"]) if export else _WRAPPING.sub("", text)
     eyes, faint = _eyes_in(stem)
     start, end = eyes[0][0].span() if eyes else (len(stem), len(stem))
     before, sides = _joined(stem[:start]), {eye for _, eye in eyes}
-    counted = bool(_COUNTER.fullmatch(before) or _DATE_AND_TIME.fullmatch(before))
+    visit = _NUMBERED_VISIT.fullmatch(before)
+    counted = bool(visit or _COUNTER.fullmatch(before) or _DATE_AND_TIME.fullmatch(before))
     return Name(
         stem=stem,
         exported=bool(export),
         has_eye_word=bool(eyes),
         eye=sides.pop() if len(sides) == 1 else None,
         faint=faint,
-        before=_joined(_OF_A_SHOT.sub("", before)),
+        before=before if visit else _joined(_OF_A_SHOT.sub("", before)),
         after=without_dates(_OF_A_SHOT.sub("", _joined(stem[end:]))),
         counted=counted,
     )
@@ -116,6 +124,11 @@ def without_dates(words: str) -> str:
 
 def without_places(words: str) -> str:
     return _joined(_OF_A_PLACE.sub("", words))
+
+
+def is_titled(words: str) -> bool:
+    """For `P7` and `subject-03`."""
+    return bool(_TITLED.fullmatch(_joined(words)))
 
 
 def is_of_a_shot(folder: str) -> bool:

@@ -9,13 +9,12 @@ from itertools import takewhile
 from statistics import median
 
 from lcl_core.data.name_ids import NameId, collect
-from lcl_core.data.names import is_of_a_place, is_of_a_shot, is_of_a_visit
+from lcl_core.data.names import is_of_a_place, is_of_a_shot, is_of_a_visit, is_titled
 from lcl_core.data.records import Photo
 from lcl_core.data.scale import load_scale, plain
 
 Parts = tuple[str, ...]
 
-_TITLED = re.compile(r"(?:p|pt|pat|pid|patient|subject|subj|sub|participant|case|id|mrn)\d+")
 _COLLECTION = re.compile(
     r"(?:train|val|valid|validation|dev|test|holdout|data|dicom|export|new|other|all)"
     r"(?:ing)?(?:set|images|data)?\d*|.*(?:images|photos|set)"
@@ -43,7 +42,9 @@ def places(photos: Sequence[Photo], ids: Sequence[NameId], counted: Sequence[boo
     parts = {parent: tuple(os.path.abspath(parent).split(os.sep)) for parent in set(parents)}
     levels = zip(*parts.values(), strict=False)
     top = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    grade_names = _grade_folders([parts[parent][top:] for parent in parents], photos)
+    # `left.jpg` leaves only its folder to name the patient.
+    grades = [None if n.eye and not n.exact else p.grade for p, n in zip(photos, ids, strict=True)]
+    grade_names = _grade_folders([parts[parent][top:] for parent in parents], grades)
     nearest = {parent: _nearest(path, top, grade_names) for parent, path in parts.items()}
     held: dict[Parts, list[NameId]] = defaultdict(list)
     for parent, found, is_counted in zip(parents, ids, counted, strict=True):
@@ -67,7 +68,7 @@ def places(photos: Sequence[Photo], ids: Sequence[NameId], counted: Sequence[boo
     return [by_parent[parent] for parent in parents]
 
 
-def _grade_folders(folders: Sequence[Parts], photos: Sequence[Photo]) -> set[str]:
+def _grade_folders(folders: Sequence[Parts], grades: Sequence[int | None]) -> set[str]:
     """Those with a grade's name, and those of a level that sorts the photographs by grade."""
     scale = load_scale()
     words = [*scale.names, *scale.ungradable, *(a for some in scale.aliases.values() for a in some)]
@@ -75,34 +76,35 @@ def _grade_folders(folders: Sequence[Parts], photos: Sequence[Photo]) -> set[str
     found = {name for path in set(folders) for name in path if plain(name) in worded}
     for depth in range(max(map(len, folders), default=0)):
         level = [
-            (path[depth], photo)
-            for path, photo in zip(folders, photos, strict=True)
+            (path[depth], grade)
+            for path, grade in zip(folders, grades, strict=True)
             if len(path) > depth
         ]
-        grades = collect((name, photo.grade) for name, photo in level)
-        one_each = len(grades) > 1 and all(len(some) == 1 for some in grades.values())
-        distinct = len(set().union(*grades.values())) == len(grades)
+        held = collect(level)
+        one_each = len(held) > 1 and all(len(some) == 1 for some in held.values())
+        distinct = len(set().union(*held.values())) == len(held)
         # A few patients can have a grade each by chance, but their ids are longer than a grade.
         if one_each and distinct and not any(re.search(r"\d\d", name) for name, _ in level):
-            found |= {name for name, _ in level if not _is_titled(name)}
+            found |= {name for name, _ in level if not is_titled(name)}
     return found
 
 
 def _nearest(path: Parts, top: int, grade_names: set[str]) -> Parts:
     """The folder that could be a patient's, or (). `top` folders are common to the whole set."""
     for depth in range(len(path), top, -1):
-        if _is_titled(path[depth - 1]):
+        if is_titled(path[depth - 1]):
             return path[:depth]
+    like_a_year: Parts = ()
     for depth in range(len(path), 1, -1):
         name = path[depth - 1]
         general = name in grade_names or is_of_a_place(name) or _COLLECTION.fullmatch(plain(name))
-        if general and depth <= top:
+        if depth <= top and (general or like_a_year):
             break
-        # Four digits are a year only beneath another folder of the set.
-        dated = is_of_a_visit(name) and not (re.fullmatch(r"\d{4}", name) and depth == top + 1)
-        if not (general or dated or is_of_a_shot(name)):
+        if is_of_a_visit(name):
+            like_a_year = path[:depth] if re.fullmatch(r"\d{4}", name) else like_a_year
+        elif not (general or is_of_a_shot(name)):
             return path[:depth]
-    return ()
+    return like_a_year
 
 
 def _verdicts(held: dict[Parts, list[NameId]], top: int) -> dict[Parts, bool]:
@@ -117,26 +119,27 @@ def _verdicts(held: dict[Parts, list[NameId]], top: int) -> dict[Parts, bool]:
             ids, name = held[folder], folder[-1]
             small = len(ids) <= _MOST_PHOTOS
             only_eyes = all(each.eye and not each.exact and not each.short for each in ids)
-            shots = all(each.eye and (each.short or not each.exact) for each in ids)
+            numbered = bool(re.search(r"\d" if many else r"\d\d", name)) or is_titled(name)
+            shots = all(
+                each.eye and (not each.exact or (each.short and (each.trailing or numbered)))
+                for each in ids
+            )
             if depth <= top:
-                if small and (only_eyes or (_is_titled(name) and (shots or len(ids) <= 4))):
+                if small and (only_eyes or (is_titled(name) and (shots or len(ids) <= 4))):
                     verdicts[folder] = True
-            elif _is_titled(name) or (small and only_eyes):
+            elif is_titled(name) or (small and only_eyes):
                 verdicts[folder] = True
             elif many or (small and shots):
-                verdicts[folder] = small and shots and bool(re.search(r"\d\d", name))
+                verdicts[folder] = small and shots and numbered
     return verdicts
 
 
 def _many_and_small(held: dict[Parts, list[NameId]]) -> bool:
     numbered = all(re.search(r"\d", folder[-1]) for folder in held)
-    if len(held) < (_LEAST_NUMBERED if numbered else _LEAST_NAMED):
+    like_grades = all(len(folder[-1]) == 1 for folder in held)
+    if len(held) < (_LEAST_NUMBERED if numbered and not like_grades else _LEAST_NAMED):
         return False
     named = [{each.possible[-1] for each in ids if each.possible} for ids in held.values()]
     # Folders that each hold several named patients are batches, unless the names are of views.
     batches = median(map(len, named)) > 1 and len(set().union(*named)) >= len(held)
     return median(map(len, held.values())) <= _MOST_PHOTOS and not batches
-
-
-def _is_titled(name: str) -> bool:
-    return bool(_TITLED.fullmatch(plain(name)))
