@@ -10,7 +10,7 @@ import lcl_core
 
 from . import options
 from .options import PATH, example
-from .printing import print_lines, print_statuses
+from .printing import print_lines, print_statuses, require_usable
 
 
 @click.command(epilog=example("lcl grade runs/first/grader photos --out grades.csv"))
@@ -20,6 +20,7 @@ from .printing import print_lines, print_statuses
     "--by", type=click.Choice(["eye", "patient"]), help="One row for each, not each photograph."
 )
 @click.option("--patients", type=PATH, help="A table of image, patient and eye.")
+@click.option("--dicom-ids", is_flag=True, help="Name patients by their DICOM ids in the output.")
 @click.option("--report", type=PATH, help="An HTML page of the photographs, by severity.")
 @click.option("--detector", type=PATH, help="A detector, to show lesions in the report.")
 @click.option(
@@ -36,34 +37,42 @@ def grade(
     out: Path,
     by: Any,
     patients: Path | None,
+    dicom_ids: bool,
     report: Path | None,
     detector: Path | None,
     pictures: int,
     **hardware: str,
 ) -> None:
     """Grade photographs, or folders of them."""
-    from lcl_core.data import grades as results
-    from lcl_core.data.given import identify, name_photographs
+    from lcl_core.data.given import name_photographs
+    from lcl_core.data.grades import grades_file, require_known
+    from lcl_core.data.roster import roster
     from lcl_core.report import SIGNATURE
-    from lcl_core.support.outputs import require_replaceable
-    from lcl_core.support.progress import warning_once
+    from lcl_core.support.result_files import ResultFile
 
-    require_replaceable(out, results.SIGNATURE)
+    grades_file(out).require_unchanged()
+    if report and report.resolve() == out.resolve():
+        raise click.UsageError("--report and --out name one file. Give each its own.")
     if report:
-        require_replaceable(report, SIGNATURE)
+        ResultFile(report, SIGNATURE).require_unchanged()
     elif detector:
         raise click.UsageError("--detector is for --report. For boxes alone, use lcl detect.")
     named = name_photographs(paths)
-    with warning_once():
-        if by:
-            results.require_known(identify(named, patients), by)
-        grader = lcl_core.load_grader(model, **hardware)
-        finder = lcl_core.load_detector(detector, **hardware) if detector else None
-        grades = grader.grade(named, patients)
-    lcl_core.write_grades(lcl_core.worst_of(grades, by) if by else grades, out)
+    rows = roster(named, patients, dicom_ids)
+    if by:
+        require_known(rows, by)
+    grader = lcl_core.load_grader(model, **hardware)
+    finder = lcl_core.load_detector(detector, **hardware) if detector else None
+    grades = grader.fill_in(rows, named)
+    statuses = [(each.image or f"patient {each.patient}", each.status) for each in grades]
+    _keep_if_none_usable(statuses, out, report)
+    written = lcl_core.worst_of(grades, by) if by else grades
+    lcl_core.write_grades(written, out)
     if report:
         lcl_core.write_grade_report(report, grader, named, grades, finder, pictures)
-    print_statuses("Graded", [(each.image, each.status) for each in grades], out)
+    print_statuses("Graded", statuses, out)
+    if by and (review := sum(each.status == "review" for each in written)):
+        print_lines([f"{review:,} of {len(written):,} {by}s need review."])
 
 
 @click.command(epilog=example("lcl detect runs/first/detector photos --out boxes.json"))
@@ -83,14 +92,16 @@ def detect(
     """Find lesions, as COCO boxes in original pixels."""
     from lcl_core.api.detect import SIGNATURE
     from lcl_core.files import write_json
-    from lcl_core.support.outputs import require_replaceable
+    from lcl_core.support.result_files import ResultFile
 
-    require_replaceable(out, SIGNATURE)
+    result = ResultFile(out, SIGNATURE)
+    result.require_unchanged()
     coco = lcl_core.detect(lcl_core.load_detector(model, **hardware), paths, threshold, overlays)
-    write_json(out, coco, indent=None)
-    print_statuses(
-        "Searched", [(each["file_name"], each["status"]) for each in coco["images"]], out
-    )
+    statuses = [(each["file_name"], each["status"]) for each in coco["images"]]
+    _keep_if_none_usable(statuses, out)
+    with result.writing():
+        write_json(out, coco, indent=None)
+    print_statuses("Searched", statuses, out)
 
 
 @click.command(epilog=example("lcl embed runs/first/encoder photos --out features.npz"))
@@ -100,11 +111,16 @@ def detect(
 def embed(model: Path, paths: Sequence[Path], out: Path, **hardware: str) -> None:
     """Turn photographs into feature vectors."""
     from lcl_core.api.embed import require_embeddings_file
+    from lcl_core.support.result_files import ResultFile
 
-    require_embeddings_file(out)
+    result = ResultFile(require_embeddings_file(out), b"")
+    result.require_unchanged()
     embeddings = lcl_core.embed(model, paths, **hardware)
-    embeddings.save(out)
-    print_statuses("Embedded", list(zip(embeddings.images, embeddings.statuses, strict=True)), out)
+    statuses = list(zip(embeddings.images, embeddings.statuses, strict=True))
+    _keep_if_none_usable(statuses, out)
+    with result.writing():
+        embeddings.save(out)
+    print_statuses("Embedded", statuses, out)
 
 
 @click.command(epilog=example("lcl export runs/first/grader --format onnx --out grader.onnx"))
@@ -115,6 +131,12 @@ def export(model: Path, format: str, out: Path) -> None:
     """Export a grader or an encoder for use without LCL."""
     lcl_core.export(model, format, out)
     print_lines([f"Wrote {out}"])
+
+
+def _keep_if_none_usable(statuses: Sequence[tuple[str, str]], *outputs: Path | None) -> None:
+    """A list of failures does not take the place of an earlier result."""
+    if earlier := [path for path in outputs if path and path.is_file() and path.stat().st_size]:
+        require_usable(statuses, f"{earlier[0]} is left as it was.")
 
 
 COMMANDS = (grade, detect, embed, export)

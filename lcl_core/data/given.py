@@ -1,20 +1,15 @@
 """The photographs that a user hands to a model: files, folders, arrays or PIL images."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from lcl_core.data import identity
-from lcl_core.data.labels import VOCABULARY, Label, to_label
-from lcl_core.data.listing import NameIndex, find_photos
-from lcl_core.data.records import Photo
-from lcl_core.data.scale import load_scale
-from lcl_core.data.tables import read_table
+from lcl_core.data.listing import find_photos
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath
 from lcl_core.imaging.picture import PhotoInput
@@ -65,31 +60,3 @@ def folders_among(given: PhotoInputs) -> list[Path]:
     """The folders that were named, which outputs must stay out of."""
     paths = given if isinstance(given, list | tuple) else [given]
     return [Path(p) for p in paths if isinstance(p, str | os.PathLike) and Path(p).is_dir()]
-
-
-def identify(named: Sequence[NamedPhoto], table: Path | None) -> list[Label]:
-    """The patient and eye of each photograph, from `table` or else from its name."""
-    labels = _from_names(named)
-    if table:
-        index = NameIndex((label.image, place) for place, label in enumerate(labels))
-        roles, scale = (
-            {role: VOCABULARY[role] for role in ("image", "patient", "eye")},
-            load_scale(),
-        )
-        for row in read_table(table, roles, ["image", "patient"]):
-            if (place := index.one(row["image"], row.where)) is not None:
-                given, own = to_label(row, scale), labels[place]
-                # As the user wrote it, so that the output joins with their own records.
-                patient = given.patient and row["patient"]
-                labels[place] = replace(
-                    own, patient=patient or own.patient, eye=given.eye or own.eye
-                )
-    return labels
-
-
-def _from_names(named: Sequence[NamedPhoto]) -> list[Label]:
-    photos = [Photo(n.source if isinstance(n.source, Path) else Path(n.name)) for n in named]
-    return [
-        Label(each.name, None, "", None, photo.patient, photo.eye)
-        for each, photo in zip(named, identity.identify(photos), strict=True)
-    ]

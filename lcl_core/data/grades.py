@@ -1,17 +1,20 @@
 """A grader's results: for each photograph, eye or patient, and as a CSV file."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
-from lcl_core.data.labels import Label
+from lcl_core.data.names import one_spelling
 from lcl_core.errors import LclError, examples
 from lcl_core.files import StrPath, write_csv
-from lcl_core.support.outputs import require_replaceable
+from lcl_core.support.result_files import ResultFile
 
 SIGNATURE = b"image,grade,score,status,grade_name"
+#: The status of a photograph that a table of patients lists, and that is not there.
+MISSING = "missing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,42 +33,91 @@ class Grade:
     seen_in_training: bool | None = None
     note: str | None = None
 
+    def noting(self, note: str | None) -> "Grade":
+        return replace(self, note="; ".join(filter(None, [self.note, note])) or None)
+
+
+_COLUMNS = [field.name for field in fields(Grade)]
+
 
 def worst_of(grades: Sequence[Grade], unit: Literal["eye", "patient"]) -> list[Grade]:
     """The worst photograph of each eye or patient.
 
-    The status is `review` if one of the eyes has no usable photograph: it could be the worse one.
+    The status is `review` if an eye has no usable photograph, or a listed photograph is missing:
+    it could be the worse one.
     """
+    if unit not in ("eye", "patient"):
+        raise LclError(f"The unit is 'eye' or 'patient', not {unit!r}.")
     require_known(grades, unit)
-    units: dict[tuple[str | None, str | None], list[Grade]] = defaultdict(list)
+    units: dict[tuple[str, str | None], list[Grade]] = defaultdict(list)
     for each in grades:
-        units[each.patient, each.eye if unit == "eye" else None].append(each)
-    return [_worst(rows) for rows in units.values()]
+        units[one_spelling(each.patient or ""), each.eye if unit == "eye" else None].append(each)
+    results = []
+    for (patient, eye), rows in units.items():
+        # A missing photograph of an unknown eye could be of this one.
+        either = units.get((patient, None), []) if eye else []
+        results.append(_worst(rows + either, both_eyes=unit == "patient"))
+    return results
 
 
-def require_known(photographs: Sequence[Grade | Label], unit: str) -> None:
-    if unknown := [p.image for p in photographs if not p.patient or (unit == "eye" and not p.eye)]:
+def require_known(rows: Sequence[Grade], unit: str) -> None:
+    unknown = [
+        row.image + (f" ({row.note})" if row.note else "")
+        for row in rows
+        if not row.patient or (unit == "eye" and not row.eye and row.status != MISSING)
+    ]
+    if unknown:
         raise LclError(
             f"The {unit} is not known for {examples(unknown)}. Name photographs like "
             "10_left.jpg, or give a table with the columns image, patient and eye (--patients)."
         )
 
 
-def _worst(rows: list[Grade]) -> Grade:
+def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
     usable = [row for row in rows if row.score is not None]
     worst = max(usable, key=lambda row: row.score or 0) if usable else rows[0]
-    covered = {row.eye for row in usable} - {None}
-    if lacking := [row.image for row in rows if row.score is None and row.eye not in covered]:
+    covered = {row.eye for row in usable if row.eye}
+    lacking = [
+        f"{row.image} ({row.status})".strip()
+        for row in rows
+        if row.score is None and (row.status == MISSING or row.eye not in covered)
+    ]
+    if lacking:
         note = f"not usable: {examples(lacking)}"
-        if usable:
-            note += f"; the others show grade {worst.grade}"
-        # One diseased eye is reason enough to refer, but one healthy eye does not clear a patient.
-        unit = Grade(worst.image, patient=worst.patient, eye=worst.eye, refer=worst.refer or None)
-        return replace(unit, status="review", note=note)
-    return worst
+    elif both_eyes and len(covered) == 1:
+        note = f"no photograph of the {'right' if 'left' in covered else 'left'} eye"
+    elif both_eyes and len(usable) == 1:
+        note = "no photograph of the other eye"
+    else:
+        return worst if covered else worst.noting("not known to show both eyes")
+    if usable:
+        note += f"; the others show grade {worst.grade}"
+    # One diseased eye is reason enough to refer, but one healthy eye does not clear a patient.
+    unit = Grade(worst.image, patient=worst.patient, eye=worst.eye, refer=worst.refer or None)
+    return replace(unit, status="review", note=note)
+
+
+def grades_file(path: StrPath) -> ResultFile:
+    return ResultFile(Path(path), SIGNATURE, _has_only_our_cells)
 
 
 def write_grades(grades: Sequence[Grade], path: StrPath) -> None:
-    require_replaceable(Path(path), SIGNATURE)
     rows = ([round(v, 4) if isinstance(v, float) else v for v in astuple(row)] for row in grades)
-    write_csv(Path(path), [field.name for field in fields(Grade)], rows)
+    with grades_file(path).writing():
+        write_csv(Path(path), _COLUMNS, rows)
+
+
+def _has_only_our_cells(path: Path) -> bool:
+    """No column was added, and no grade was filled in or given a name that another grade has."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        rows, names = csv.DictReader(file), dict[str, str]()
+        try:
+            return rows.fieldnames == _COLUMNS and all(
+                list(row) == _COLUMNS
+                and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
+                and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
+                and row["refer"] in ("", "True", "False")
+                for row in rows
+            )
+        except csv.Error:
+            return False

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lcl_core.data.given import NamedPhoto, PhotoInputs, identify, name_photographs
+from lcl_core.data.given import NamedPhoto, PhotoInputs, name_photographs
 from lcl_core.data.grades import Grade
+from lcl_core.data.roster import roster
 from lcl_core.files import StrPath
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.fingerprint import found_in, pack
@@ -27,24 +28,31 @@ class Grader:
         self._seen, self._head = model.seen, model.head()
         self._embedder = FrozenEmbedder(model.embedder, runtime, in_place=True)
 
-    def grade(self, photographs: PhotoInputs, patients: StrPath | None = None) -> list[Grade]:
+    def grade(
+        self, photographs: PhotoInputs, patients: StrPath | None = None, dicom_ids: bool = False
+    ) -> list[Grade]:
         """One result for each photograph, in order. A folder stands for all that it holds.
 
-        Patients and eyes come from the table `patients`, or else from names like `10_left`.
+        Patients and eyes come from the table `patients`, DICOM headers, names and folders. The
+        table's photographs that are absent follow, as `missing`. A DICOM id is shown only with
+        `dicom_ids`.
         """
         named = name_photographs(photographs)
-        labels = identify(named, Path(patients) if patients else None)
+        return self.fill_in(roster(named, patients, dicom_ids), named)
+
+    def fill_in(self, rows: Sequence[Grade], named: Sequence[NamedPhoto]) -> list[Grade]:
+        """Grades the rows of `roster(named)`."""
         results, fingerprints = [], []
-        for label, (picture, features) in zip(labels, self._features(named), strict=True):
-            row = Grade(label.image, patient=label.patient, eye=label.eye)
+        for row, (picture, features) in zip(rows[: len(named)], self._features(named), strict=True):
             if isinstance(picture, BadPhoto):
-                results.append(replace(row, status=picture.status, note=str(picture)))
+                results.append(replace(row, status=picture.status).noting(str(picture)))
             elif not np.isfinite(score := apply_head(self._head, features[None]).item()):
-                results.append(replace(row, status="failed", note="the score is not finite"))
+                results.append(replace(row, status="failed").noting("the score is not finite"))
             else:
-                results.append(replace(row, score=score, note=picture.facts.doubt))
+                results.append(replace(row, score=score).noting(picture.facts.doubt))
                 fingerprints.append(picture.facts.fingerprint)
         decided = self._decide([row for row in results if row.score is not None], fingerprints)
+        results += rows[len(named) :]
         return [row if row.score is None else next(decided) for row in results]
 
     def _features(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.data.given import PhotoInputs, name_photographs
-from lcl_core.data.grades import Grade
+from lcl_core.data.grades import MISSING, Grade
 from lcl_core.files import StrPath, write_text
 from lcl_core.imaging.picture import PhotoInput, Picture, try_picture
 from lcl_core.imaging.stream import pictures
@@ -17,7 +17,7 @@ from lcl_core.inference.detector import LesionDetector
 from lcl_core.inference.grader import Grader
 from lcl_core.report import SIGNATURE
 from lcl_core.report.page import Outline, embedded, outlines, render
-from lcl_core.support.outputs import require_replaceable
+from lcl_core.support.result_files import ResultFile
 
 _LEAST_SCORE_SHOWN = 0.5
 #: In grades for each cell.
@@ -33,8 +33,10 @@ def write_grade_report(
     most_pictures: int = 1000,
 ) -> None:
     """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture."""
-    require_replaceable(Path(path), SIGNATURE)
-    rows = zip(grades, name_photographs(photographs), strict=True)
+    result = ResultFile(Path(path), SIGNATURE)
+    result.require_unchanged()
+    present = [grade for grade in grades if grade.status != MISSING]
+    rows = zip(present, name_photographs(photographs), strict=True)
     scored = [(grade, named.source) for grade, named in rows if grade.score is not None]
     scored.sort(key=lambda row: -(row[0].score or 0))
     shown = scored[:most_pictures]
@@ -59,7 +61,8 @@ def write_grade_report(
         listed=[grade for grade, _ in scored[most_pictures:]],
         classes=detector.classes if detector else [],
     )
-    write_text(Path(path), page)
+    with result.writing():
+        write_text(result.path, page)
 
 
 def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:

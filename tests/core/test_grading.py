@@ -67,6 +67,7 @@ def test_a_patient_with_an_unusable_eye_is_marked_for_review():
         Grade("2r", status="blank", patient="2", eye="right"),
         Grade("3l", 1, 1.0, patient="3", eye="left"),
         Grade("3l again", status="blank", patient="3", eye="left"),
+        Grade("3r", 0, 0.0, patient="3", eye="right"),
     ]
     patients = lcl_core.worst_of(rows, "patient")
     assert [(r.grade, r.status, r.refer) for r in patients] == [
@@ -74,7 +75,7 @@ def test_a_patient_with_an_unusable_eye_is_marked_for_review():
         (None, "review", None),
         (1, "ok", None),
     ]
-    assert [r.grade for r in lcl_core.worst_of(rows, "eye")] == [0, 3, 0, None, 1]
+    assert [r.grade for r in lcl_core.worst_of(rows, "eye")] == [0, 3, 0, None, 1, 0]
 
 
 @pytest.mark.parametrize(
