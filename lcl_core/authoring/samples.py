@@ -22,7 +22,14 @@ SMALL = Preprocessing(size=64)
 def pool() -> Pool:
     lesions = np.array([[40, 50, 48, 56], [400, 300, 420, 330], [250, 490, 260, 500]], np.float32)
     retinas = np.tile(np.array([0, 10, 512, 502], np.float32), (3, 1))
-    return Pool(512, retinas, lesions, np.array([0, 0, 2]))
+    photos, classes = np.array([[0, 0, 2], [0, 1, 0]])
+    return Pool(512, retinas, lesions, photos, classes, np.array([0.95, 0.4, 0.8], np.float32))
+
+
+def pool_lines(photo: int, top: int, bottom: int) -> NDArray[np.uint8]:
+    """The pictures of `pool`: coarse noise, different in each."""
+    coarse = generator(0, "pool", photo).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    return coarse.repeat(16, axis=0)[top:bottom].repeat(16, axis=1)
 
 
 def examples(folder: Path, preprocessing: Preprocessing) -> tuple[list[Example], list[str]]:

@@ -23,35 +23,23 @@ _BYTES_PER_PIXEL = 1800
 _CPU_BYTES = 3.8e9
 
 
-class Pretraining(Task[Draft]):
-    """Trains `encoder` in place. Seed torch first, for the weights that the objective adds."""
+class ObjectiveTask(Task[Draft]):
+    """Trains the encoder in place. Seed torch first, for the weights that the objective adds."""
 
     title = "Pretraining"
     model: Learner
 
-    def __init__(
-        self,
-        encoder: Encoder,
-        items: Sequence[PreparedPhoto],
-        pool: Pool,
-        config: Pretrain,
-        runtime: Runtime,
-    ) -> None:
-        encoder.freeze(config.frozen)
-        maker = ViewMaker([c.create() for c in config.augmentations], config.view_size, runtime)
-        rows = chunk_size(config, runtime)
-        self._setup = Setup(encoder, pool, item_reader(items), config.head, rows, maker, runtime)
-        self._sampler: Sampler = config.sampler.create()
-        objective: Objective = config.loss.create()
+    def __init__(self, objective: Objective, sampler: Sampler, setup: Setup) -> None:
+        self._sampler, self._setup = sampler, setup
         self._turns = np.arange(objective.view_count) % 2
-        self.size, self.model = self._sampler.count(pool), objective.learner(self._setup)
-        if not {*encoder.parameters()} <= {*self.model.parameters()}:
+        self.size, self.model = sampler.count(setup.pool), objective.learner(setup)
+        if not {*setup.encoder.parameters()} <= {*self.model.parameters()}:
             raise LclError(
-                f"pretrain.loss: the learner of {config.loss.name} does not hold setup.encoder, "
-                "which would stay untrained. Keep it, or a module around it, as an attribute."
+                f"The learner of {type(objective).__name__} does not hold setup.encoder, which "
+                "would stay untrained. Keep it, or a module around it, as an attribute."
             )
-        if runtime.hardware.compile:
-            encoder.compile()
+        if setup.runtime.hardware.compile:
+            setup.encoder.compile()
 
     def load(self, items: NDArray[np.intp], rng: np.random.Generator) -> Draft:
         pairs = self._sampler.windows(self._setup.pool, items, rng)
@@ -67,6 +55,24 @@ class Pretraining(Task[Draft]):
     def after_step(self, done: int, total: int) -> None:
         self.model.after_step(done, total)
         share_buffers(self.model, self._setup.runtime)
+
+
+class Pretraining(ObjectiveTask):
+    """The task that a config describes."""
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        items: Sequence[PreparedPhoto],
+        pool: Pool,
+        config: Pretrain,
+        runtime: Runtime,
+    ) -> None:
+        encoder.freeze(config.frozen)
+        maker = ViewMaker([c.create() for c in config.augmentations], config.view_size, runtime)
+        rows = chunk_size(config, runtime)
+        setup = Setup(encoder, pool, item_reader(items), config.head, rows, maker, runtime)
+        super().__init__(config.loss.create(), config.sampler.create(), setup)
 
 
 def chunk_size(config: Pretrain, runtime: Runtime) -> int:
