@@ -1,47 +1,55 @@
 """Turns lesion masks into boxes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
 
+from lcl_core.data.mask_colours import Mask, open_mask
 from lcl_core.data.records import Mark, MarkedPhoto, Photo
 from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
-from lcl_core.imaging.decode import FORMATS, BadPhoto, require_within_limit
 from lcl_core.imaging.picture import Facts
 
 _VESSELS = re.compile("(blood)?vessels?")
 
 
+@dataclass(frozen=True)
+class Layer:
+    """Where one class is in a mask."""
+
+    lesion: str
+    region: NDArray[np.bool_]
+    certain: bool = True
+
+
+#: A file, and how to read its layers.
+MaskFile = tuple[Path, Callable[[Path], Iterable[Layer]]]
+
+
 def read_mask(path: Path) -> NDArray[np.bool_]:
-    """True where a mask is not black."""
-    try:
-        with Image.open(path, formats=FORMATS) as image:
-            require_within_limit(*image.size)
-            ImageOps.exif_transpose(image, in_place=True)
-            levels = _levels(image)
-            lossy = image.format == "JPEG"
-    except (OSError, ValueError, BadPhoto, Image.DecompressionBombError) as error:
-        raise LclError(f"{path}: this mask cannot be read ({error}).") from error
-    # JPEG leaves faint ripples around every shape.
-    return levels > (max(levels.max() // 2, 8) if lossy else 0)
+    """True where a mask is not background."""
+    return foreground(open_mask(path))
 
 
-def _levels(image: Image.Image) -> NDArray[np.integer]:
-    if image.mode == "P":
-        palette = np.zeros(256, np.uint8)
-        colours = np.reshape(image.getpalette() or [], (-1, 3)).max(axis=1)
-        palette[: len(colours)] = colours
-        return np.asarray(image.point(palette.tolist()))
-    if len(image.getbands()) == 1:
-        return np.asarray(image)
-    *colours_, alpha = (np.asarray(band) for band in image.convert("RGBA").split())
-    levels: NDArray[np.integer] = np.maximum.reduce(colours_) * (alpha > 0)
-    return levels
+def foreground(mask: Mask) -> NDArray[np.bool_]:
+    """A soft edge is cut at half the strength of the faintest paint."""
+    if not mask.is_soft:
+        return mask.where(np.ones(len(mask.places), bool))
+    if len(paints := mask.paints([])) > 1:
+        return mask.where(mask.painted(paints) >= 0)
+    return mask.where(2 * mask.strengths > mask.strengths.max())
+
+
+def is_vessel(name: str) -> bool:
+    return bool(_VESSELS.fullmatch(plain(name)))
+
+
+def one_lesion(path: Path, lesion: str) -> MaskFile:
+    return path, lambda file: [Layer(lesion, read_mask(file))]
 
 
 def components(mask: NDArray[np.bool_]) -> list[tuple[list[int], NDArray[np.bool_]]]:
@@ -64,25 +72,33 @@ def components(mask: NDArray[np.bool_]) -> list[tuple[list[int], NDArray[np.bool
 
 def masked_photo(photo: Photo, masks: Mapping[str, Path]) -> MarkedPhoto:
     """`masks` maps lesion names to files. A lesion with no file is absent from the photograph."""
+    vessels = next((path for name, path in masks.items() if is_vessel(name)), None)
+    lesions = [one_lesion(path, name) for name, path in masks.items() if path != vessels]
+    return layered_photo(photo, lesions, vessels)
 
-    vessels = next((path for name, path in masks.items() if _VESSELS.fullmatch(plain(name))), None)
-    lesions = {name: path for name, path in masks.items() if path != vessels}
+
+def layered_photo(
+    photo: Photo, masks: Sequence[MaskFile], vessels: Path | None, maps: Sequence[Path] = ()
+) -> MarkedPhoto:
+    """`maps` are the files that name the masks' classes."""
 
     def read(facts: Facts) -> list[Mark]:
         marks = []
-        for lesion, path in lesions.items():
-            mask = read_mask(path)
-            across, down = facts.width / mask.shape[1], facts.height / mask.shape[0]
-            if abs(across / down - 1) > 0.02:
-                raise LclError(
-                    f"{path}: is {mask.shape[1]}x{mask.shape[0]}, which is not the shape of "
-                    f"{photo.path} ({facts.width}x{facts.height})."
-                )
-            scale = [across, down] * 2
-            marks += [
-                Mark(lesion, np.multiply(box, scale).tolist(), shape)
-                for box, shape in components(mask)
-            ]
+        for path, layers in masks:
+            for layer in layers(path):
+                height, width = layer.region.shape
+                across, down = facts.width / width, facts.height / height
+                if abs(across / down - 1) > 0.02:
+                    raise LclError(
+                        f"{path}: is {width}x{height}, which is not the shape of "
+                        f"{photo.path} ({facts.width}x{facts.height})."
+                    )
+                scale, certain = [across, down] * 2, layer.certain
+                marks += [
+                    Mark(layer.lesion, np.multiply(box, scale).tolist(), shape, certain=certain)
+                    for box, shape in ([] if is_vessel(layer.lesion) else components(layer.region))
+                ]
         return marks
 
-    return MarkedPhoto(photo, list(masks.values()), read, vessels)
+    files = [*(path for path, _ in masks), *filter(None, [vessels]), *maps]
+    return MarkedPhoto(photo, files, read, vessels)

@@ -1,18 +1,18 @@
-"""Lesion boxes in COCO JSON."""
+"""Lesion boxes, polygons and run lengths in COCO JSON."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lcl_core.data.labels import FOLDER_SPLITS, split_of
+from lcl_core.data.labels import split_of_file
 from lcl_core.data.records import Mark, MarkSet
 from lcl_core.errors import LclError
 from lcl_core.files import read_json
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
 from .marks import Annotation, in_pixels, join, mark_files, numbers
+from .shapes import bounds, filled, from_runs
 
 
 class Coco(DatasetReader):
@@ -28,7 +28,7 @@ class Coco(DatasetReader):
             if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
                 try:
                     annotations += _annotations(content, file, root)
-                except (KeyError, TypeError, AttributeError) as error:
+                except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
                     raise LclError(f"{file}: not complete COCO JSON ({error!r}).") from error
         if source.path.is_file() and root.name.lower() == "annotations":
             root = root.parent
@@ -36,8 +36,7 @@ class Coco(DatasetReader):
 
 
 def _annotations(content: dict[str, Any], file: Path, root: Path) -> Iterator[Annotation]:
-    words = [word for word in re.split("[^a-z]+", file.stem.lower()) if word in FOLDER_SPLITS]
-    split = FOLDER_SPLITS[words[0]] if len(words) == 1 else split_of(file, root)
+    split = split_of_file(file, root)
     names = {
         category["id"]: str(category["name"] or "").strip() for category in content["categories"]
     }
@@ -45,9 +44,8 @@ def _annotations(content: dict[str, Any], file: Path, root: Path) -> Iterator[An
         raise LclError(f"{file}: a category has no name.")
     marks: dict[object, list[Mark]] = defaultdict(list)
     for each in content["annotations"]:
-        x, y, width, height = numbers(each["bbox"], 4, f"{file}, annotation {each.get('id')}")
-        box = (x, y, x + width, y + height)
-        marks[each["image_id"]].append(Mark(names[each["category_id"]], box))
+        where = f"{file}, annotation {each.get('id')}"
+        marks[each["image_id"]].append(_mark(names[each["category_id"]], each, where))
     ids = [image["id"] for image in content["images"]]
     if len(set(ids)) < len(ids) or not marks.keys() <= set(ids):
         raise LclError(f"{file}: every image_id must be the id of exactly one image.")
@@ -56,3 +54,17 @@ def _annotations(content: dict[str, Any], file: Path, root: Path) -> Iterator[An
         width, height = numbers([image.get("width") or 0, image.get("height") or 0], 2, file)
         read = in_pixels(marks[image["id"]], (width, height), f"{file}, {name}")
         yield Annotation(name, file, read, split)
+
+
+def _mark(lesion: str, annotation: dict[str, Any], where: str) -> Mark:
+    """An outline's own box counts: exporters round `bbox`, and the shape must fit its box."""
+    outline = annotation.get("segmentation")
+    if isinstance(outline, dict) and (found := from_runs(outline)):
+        return Mark(lesion, *found)
+    if isinstance(outline, list) and outline:
+        parts = outline if isinstance(outline[0], list) else [outline]
+        if polygons := [numbers(p, len(p) // 2 * 2, where) for p in parts if len(p) >= 6]:
+            box = bounds(polygons)
+            return Mark(lesion, box, filled(polygons, box))
+    x, y, width, height = numbers(annotation["bbox"], 4, where)
+    return Mark(lesion, (x, y, x + width, y + height))

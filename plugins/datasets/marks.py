@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
@@ -18,6 +19,8 @@ from lcl_core.files import require_file
 from lcl_core.imaging.picture import Facts
 from lcl_core.interfaces.datasets import Source
 
+from .photo_finder import PhotoFinder, in_split
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -27,6 +30,8 @@ class Annotation:
     file: Path
     read: Callable[[Facts], Sequence[Mark]]
     split: Split | None = None
+    #: Another file that the marks depend on, such as a list of classes.
+    also: Path | None = None
 
 
 def mark_files(source: Source, *suffixes: str) -> tuple[list[Path], Path]:
@@ -37,30 +42,50 @@ def mark_files(source: Source, *suffixes: str) -> tuple[list[Path], Path]:
 
 
 def join(annotations: Iterable[Annotation], images: Path) -> MarkSet:
-    """Photographs that no annotation names are left out: nobody said that they are clean."""
+    """For files that each name many photographs."""
+    paths, annotations = find_photos(images), list(annotations)
+    index, names = index_paths(paths), defaultdict(list)
+    for each in annotations:
+        names[each.file].append(each.image)
+    indices = {file: index.for_table(own) for file, own in names.items()}
+    found = (
+        (each, indices[each.file].one(each.image, str(each.file), in_split(each.split, images)))
+        for each in annotations
+    )
+    return _collected(found, paths, images)
+
+
+def join_by_file_name(annotations: Iterable[Annotation], root: Path, images: Path) -> MarkSet:
+    """For files below `root` that are each named after one photograph."""
     paths = find_photos(images)
-    index = index_paths(paths)
+    finder = PhotoFinder(paths, images, root)
+    found = (
+        (replace(each, split=split_of(each.file, root)), finder.find(each.file, each.image))
+        for each in annotations
+    )
+    return _collected(found, paths, images)
+
+
+def _collected(
+    found: Iterable[tuple[Annotation, Path | None]], paths: Sequence[Path], images: Path
+) -> MarkSet:
+    """Photographs that no annotation names are left out: nobody said that they are clean."""
     marked: dict[Path, MarkedPhoto] = {}
     missing = []
-    for each in annotations:
-        path = index.one(each.image, str(each.file), in_split(each.split, images))
+    for each, path in found:
         if path is None:
             missing.append(each.image)
         elif path in marked:
             raise LclError(f"{path}: is marked in both {marked[path].files[0]} and {each.file}.")
         else:
             photo = Photo(path, split=each.split or split_of(path, images))
-            marked[path] = MarkedPhoto(photo, [each.file], each.read)
+            marked[path] = MarkedPhoto(photo, [each.file, *filter(None, [each.also])], each.read)
     unmarked = [path for path in paths if path not in marked]
     return MarkSet(
         list(marked.values()),
         counted("missing_photograph", "marked photographs are missing", missing)
         + counted("unmarked", "photographs are not in the marks, and are left out", unmarked),
     )
-
-
-def in_split(split: Split | None, root: Path) -> Callable[[Path], bool]:
-    return lambda path: split_of(path, root) == split
 
 
 def in_pixels(
@@ -77,7 +102,7 @@ def in_pixels(
                 f"{where}: was drawn on {stated[0]:g}x{stated[1]:g} pixels, and the upright "
                 f"photograph is {facts.width}x{facts.height}."
             )
-        return [Mark(m.lesion, [v * scale[i % 2] for i, v in enumerate(m.box)]) for m in marks]
+        return [replace(m, box=[v * scale[i % 2] for i, v in enumerate(m.box)]) for m in marks]
 
     return read
 

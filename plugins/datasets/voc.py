@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lcl_core.data.labels import split_of
 from lcl_core.data.records import Mark, MarkSet
 from lcl_core.errors import LclError
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
-from .marks import Annotation, in_pixels, join, mark_files, numbers, read_xml
+from .marks import Annotation, in_pixels, join_by_file_name, mark_files, numbers, read_xml
 
 
 class Voc(DatasetReader):
@@ -39,5 +38,5 @@ def read_voc(files: Sequence[Path], root: Path, images: Path) -> MarkSet | None:
         width, height = numbers(sides, 2, file)
         read = in_pixels(marks, (width, height), file)
         # The name inside the file is often stale, so the file's own name counts.
-        annotations.append(Annotation(file.stem, file, read, split_of(file, root)))
-    return join(annotations, images) if annotations else None
+        annotations.append(Annotation(file.stem, file, read))
+    return join_by_file_name(annotations, root, images) if annotations else None
