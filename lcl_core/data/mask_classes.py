@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.data.label_maps import MaskClass
-from lcl_core.data.mask_colours import FAINT, Colour, Mask, open_mask
+from lcl_core.data.mask_colours import FAINT, MOST_CLASSES, Colour, Mask, open_mask
 from lcl_core.data.masks import Layer, foreground
 from lcl_core.errors import LclError
 
-_MOST_CLASSES = 20
 _WHITE = (255, 255, 255)
 #: Among numbered classes, 255 says "do not use"; Pascal VOC's palette shows it as the second.
 _VOID = (_WHITE, (224, 224, 192))
@@ -125,8 +124,8 @@ def _name(colour: Colour) -> str:
 
 
 def _refuse_too_many(paints: Sequence[Colour], path: Path) -> None:
-    if len(paints) > _MOST_CLASSES:
+    if len(paints) > MOST_CLASSES:
         raise LclError(
-            f"{path}: these masks have over {_MOST_CLASSES} colours. If all are one kind of "
+            f"{path}: these masks have over {MOST_CLASSES} colours. If all are one kind of "
             "lesion, put them into a folder of its name; otherwise add a labelmap.txt."
         )

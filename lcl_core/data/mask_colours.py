@@ -17,6 +17,9 @@ Colour = tuple[int, ...]
 FAINT = 32
 #: JPEG moves a colour by up to this much.
 _SAME = 40
+#: So many pixels of one shade are no accident.
+_WIDE = 100
+MOST_CLASSES = 20
 _TRANSPARENT = 1 << 24
 _AROUND = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
@@ -70,17 +73,30 @@ class Mask:
     def paints(self, known: list[Colour]) -> list[Colour]:
         """The colours that a soft mask was painted in, other than those `known`."""
         least, greatest = self._around
-        strong = self.strengths > FAINT
-        flat = strong & (greatest - least <= _SAME // 4)
+        # JPEG's ripples reach a fifth of an edge's height.
+        floor = max(FAINT, self.strengths.max() // 5)
+        flat = (least > floor) & (greatest - least <= _SAME // 4)
         counts = np.bincount(self.kinds[flat], minlength=len(self.colours))
-        found = list(known)
-        for kind in np.argsort(-counts)[: np.count_nonzero(counts)]:
-            # JPEG keeps brightness sharp and smears hue, so a paler shade is no new paint.
-            colour = self.colours[kind]
-            if all(not self._is_shade(colour, paint) for paint in found):
-                found.append(tuple(colour.tolist()))
+        seen = np.argsort(-counts)[: np.count_nonzero(counts)]
+        found, colours, counts = list(known), self.colours[seen], counts[seen]
+        while len(found) <= MOST_CLASSES + len(known):
+            gaps = np.abs(colours[:, None] - np.reshape(found, (-1, 3))).max(axis=2)
+            colours, counts = (each[(gaps > _SAME).all(axis=1)] for each in (colours, counts))
+            if not len(colours):
+                break
+            alike = np.abs(colours - colours[0]).max(axis=1) <= _SAME // 4
+            # JPEG keeps brightness sharp and smears hue, so a small region is a paler shade.
+            is_shade = any(self._likeness(colours[0], paint) > 0.95 for paint in found)
+            is_grey = np.ptp(colours[0]) <= _SAME // 4
+            if not is_shade or counts[alike].sum() >= (_WIDE // 10 if is_grey else _WIDE):
+                found.append(tuple(colours[0].tolist()))
+            colours, counts = colours[~alike], counts[~alike]
         # A region too small to be flat anywhere shows its hue, but not its full strength.
-        peaks = (self.strengths >= greatest) & (2 * self.strengths > self.strengths.max()) & strong
+        peaks = (
+            (self.strengths >= greatest)
+            & (2 * self.strengths > self.strengths.max())
+            & (self.strengths > floor)
+        )
         for kind in dict.fromkeys(self.kinds[peaks][np.argsort(-self.strengths[peaks])].tolist()):
             if all(self._likeness(self.colours[kind], paint) < 0.77 for paint in found):
                 found.append(tuple(self.colours[kind].tolist()))
@@ -114,11 +130,6 @@ class Mask:
         own[~sure] = own[sure][spatial.KDTree(points[sure]).query(points[~sure])[1]]
         result[inked] = np.where(2 * strengths >= full[own], own, -1)
         return result
-
-    def _is_shade(self, colour: NDArray[np.int64], paint: Colour) -> bool:
-        is_grey = max(paint) - min(paint) <= _SAME
-        is_near = np.abs(colour - paint).max() <= _SAME
-        return bool(is_near or (not is_grey and self._likeness(colour, paint) > 0.95))
 
     def _likeness(self, colours: NDArray[np.int64], paint: Colour) -> NDArray[np.float64]:
         """The cosine between their directions from the background."""
