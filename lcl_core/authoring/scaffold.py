@@ -11,12 +11,12 @@ from lcl_core.files import write_text
 
 #: How a config chooses a plugin of each kind.
 _SELECTION = {
-    "detectors": "lcl run quick --set detector={name}",
-    "samplers": "lcl run quick --set pretrain.sampler={name}",
-    "augmentations": "lcl run quick --set pretrain.augmentations.{name}=true",
-    "losses": "lcl run quick --set pretrain.loss={name}",
-    "evaluators": "lcl run quick --set evaluator={name}",
-    "datasets": "lcl run quick --set data.reader={name}",
+    "detectors": "lcl run CONFIG --set detector={name}",
+    "samplers": "lcl run CONFIG --set pretrain.sampler={name}",
+    "augmentations": "lcl run CONFIG --set pretrain.augmentations.{name}=true",
+    "losses": "lcl run CONFIG --set pretrain.loss={name}",
+    "evaluators": "lcl run CONFIG --set evaluator={name}",
+    "datasets": "lcl run CONFIG --set data.reader={name}",
     "tissue_models": "lcl tissue fit DATA --set model={name}",
 }
 

@@ -37,7 +37,7 @@ def _check_windows(sampler: Sampler, pool: Pool) -> None:
         shown = (ends.clip(0, pool.size) - starts.clip(0, pool.size)) / (ends - starts)
         require(
             shown.min() > 0.2 and shown.mean() > 0.6,
-            "Windows lie off the picture. They must be mostly within 0 to pool.size, in its pixels.",
+            "Windows lie off the picture. They must be mostly within 0 to pool.size.",
         )
         known = {*windows.photos} <= {*range(len(pool.retinas))}
         require(
