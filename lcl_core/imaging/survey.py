@@ -1,0 +1,58 @@
+"""A picture's field of view at one small scale, whatever size it was prepared at."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lcl_core.imaging.picture import Picture
+
+#: The field's longer side. The larger vessels are about one pixel wide.
+SIDE = 160
+
+Plane = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: (3, h, w), from 0 to 255, in the proportions of the original's field.
+    planes: Plane
+    #: (h, w): 0 at the centre and 1 on the ellipse that fits the field's box.
+    radius: Plane
+    #: The variance, in squared pixels, of the blur that comes of having few pixels.
+    softness: float
+
+
+def survey(picture: Picture) -> Survey:
+    crop = picture.facts.crop
+    sides = np.subtract(crop.source[2:], crop.source[:2])
+    width, height = np.maximum(32, np.round(sides * SIDE / sides.max())).astype(int).tolist()
+    image = Image.fromarray(picture.pixels)
+    small = image.resize((width, height), Image.Resampling.BILINEAR, crop.target)
+    across, down = ((np.arange(n, dtype=np.float32) + 0.5) * 2 / n - 1 for n in (width, height))
+    # A triangular filter has a variance of a sixth of the coarser grid's squared step, and
+    # the original's own pixels have half of that.
+    original, prepared = SIDE / sides.max(), SIDE / len(picture.pixels)
+    resized = 0 if prepared == 1 else max(1, prepared)
+    softness = float(original**2 / 2 + max(original, prepared) ** 2 + resized**2) / 6
+    planes = np.asarray(small).transpose(2, 0, 1).astype(np.float32, order="C")
+    return Survey(planes, np.hypot(across, down[:, None]), softness)
+
+
+def blur(planes: Plane, deviation: float, within: NDArray[np.bool_] | None = None) -> Plane:
+    """A Gaussian blur of the last two axes, which takes nothing from outside `within`."""
+    if within is not None:
+        weights = within.astype(np.float32)
+        return blur(planes * weights, deviation) / (blur(weights, deviation) + np.float32(1e-6))
+    height, width = planes.shape[-2:]
+    return _weights(height, deviation) @ planes @ _weights(width, deviation).T
+
+
+@lru_cache(maxsize=128)
+def _weights(length: int, deviation: float) -> Plane:
+    apart = (np.arange(length) - np.arange(length)[:, None]) / deviation
+    # Cut off, since products with denormal numbers are slow.
+    weights = np.exp(-(apart**2) / 2) * (np.abs(apart) < 4)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
