@@ -17,8 +17,11 @@ Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 class LinearHead(nn.Linear):
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
-        super().__init__(weights["weight"].shape[1], 1, device="meta")
-        self.to_empty(device="cpu").load_state_dict(weights)
+        super().__init__(weights["weight"].shape[1], 1)
+        self.load_state_dict(weights)
+
+    def reset_parameters(self) -> None:
+        """Random ones would be replaced at once, and would move the host's generator."""
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input)[:, 0]
