@@ -67,7 +67,7 @@ class Data(DataSource):
     full_validation: bool = False
 
     def without_effect(self) -> dict[str, str]:
-        idle = {}
+        idle: dict[str, str] = {}
         if not self.folds:
             idle |= dict.fromkeys(["fold", "pretrain_on_folds"], "data.folds is not set")
         if self.folds or self.test:

@@ -14,7 +14,7 @@ from torch import nn
 from lcl_core.authoring import samples
 from lcl_core.interfaces.losses import Draft, Learner, Loss, Objective, Setup
 from lcl_core.interfaces.samplers import Windows
-from lcl_core.models.encoder import Encoder
+from lcl_core.models.encoder import Embedder, Encoder
 from lcl_core.models.projection import Projection
 from lcl_core.pretraining.task import ObjectiveTask
 from lcl_core.training.loop import train
@@ -23,6 +23,7 @@ from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
 from lcl_core.training.views import ViewMaker
 from lcl_plugins.losses.byol import Byol
+from lcl_plugins.losses.nt_xent import NtXent
 from lcl_plugins.samplers.lesion import LesionSampler
 
 HERE, CPU = Path(__file__).parent, Runtime.on("cpu", "fp32")
@@ -72,6 +73,16 @@ def test_byol_has_the_papers_loss_and_its_teacher_follows_slowly():
         with torch.no_grad():
             learner.after_step(done, 10)
         assert slow.tolist() == pytest.approx([share] * len(slow))
+
+
+def test_a_checkpoint_of_the_plain_encoder_and_head_resumes(tmp_path):
+    earlier = nn.Sequential(Embedder(Encoder("test_resnet")), Projection(out=8).create(96))
+    job, task = Job(CPU, tmp_path, 0), task_of(NtXent())
+    state = TrainingState(earlier, Schedule(), job)
+    state.losses.append(1.5)
+    state.save("Earlier")
+    assert TrainingState(task.model, Schedule(), job).losses == [1.5]
+    torch.testing.assert_close(task.model.state_dict(), earlier.state_dict())
 
 
 class Scaled(Loss):
