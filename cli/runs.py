@@ -82,6 +82,7 @@ def schema() -> None:
 
 
 def _print_run(result: "RunResult") -> None:
+    from lcl_core.metrics.omissions import other_omissions
     from lcl_core.metrics.wording import number, with_interval
 
     metrics = result.metrics
@@ -97,10 +98,11 @@ def _print_run(result: "RunResult") -> None:
         print_lines([f"Mined {mining['lesions']:,} lesions from {mining['images']:,} photographs"])
     if "kappa" in metrics:
         print_lines(grading_lines(metrics))
+    print_lines(other_omissions(metrics))
     if "baseline" in metrics:
         print_lines([f"Starting encoder: kappa {with_interval(metrics['baseline'])}"])
-    report = result.folder / "report.html"
-    print_lines([f"Report: {report}" if report.exists() else f"Results: {result.folder}"])
+    report = result.results / "report.html"
+    print_lines([f"Report: {report}" if report.exists() else f"Results: {result.results}"])
 
 
 COMMANDS = (run, sweep, demo, schema)

@@ -1,13 +1,10 @@
 """Finds plugins by their entry points, and imports one only when it is chosen."""
 
-import inspect
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, TypeVar
 
 import entrypoints
@@ -16,6 +13,7 @@ from lcl_core.errors import LclError, suggest
 from lcl_core.files import digest, file_digest
 from lcl_core.interfaces.plugin import Plugin
 from lcl_core.support.progress import log
+from lcl_core.support.source_files import source_files
 
 #: Each kind's interface, in `lcl_core.interfaces.<kind>`. Its entry-point group is `lcl.<kind>`.
 KINDS = {
@@ -100,15 +98,6 @@ def working(kind: str) -> Iterator[tuple[str, type[Any]]]:
 
 
 def revision(kind: str, name: str) -> str:
-    """Changes with the plugin's version, or with any file of its package that it draws on."""
-    found = listing(kind, name)
-    package = found.module.partition(".")[0]
-    modules, waiting = set(), [load(kind, name).__module__]
-    while waiting:
-        module = waiting.pop()
-        if module not in modules and module.partition(".")[0] == package:
-            modules.add(module)
-            used = map(inspect.getmodule, list(vars(sys.modules[module]).values()))
-            waiting += [each.__name__ for each in used if each]
-    files = (sys.modules[module].__file__ for module in sorted(modules))
-    return f"{found.version}+{digest([file_digest(Path(file)) for file in files if file])[:8]}"
+    """Changes with the plugin's version, or with any source file that it draws on."""
+    files = source_files(load(kind, name))
+    return f"{listing(kind, name).version}+{digest([file_digest(file) for file in files])[:8]}"

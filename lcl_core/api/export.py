@@ -13,7 +13,11 @@ from lcl_core.errors import LclError, suggest
 from lcl_core.files import StrPath, replacing
 from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.models.encoder import Embedder
+from lcl_core.models.exported import SAFETENSORS, export_record
 from lcl_core.models.folder import ModelFolder, open_model
+from lcl_core.models.foreign import write_weights
+from lcl_core.support.logs import quiet
+from lcl_core.training.host import own_randomness
 
 FORMATS = ("onnx", "torchvision", "timm")
 
@@ -25,17 +29,25 @@ _HOW_TO_PREPARE = (
 
 
 def export(model: StrPath, format: str, out: StrPath) -> None:
-    """`model` is a grader's folder or an encoder's. `out` must not exist yet."""
+    """`model` is a grader's folder or an encoder's. `out` must not exist yet.
+
+    A state dict is written as safetensors if `out` ends so, and otherwise by `torch.save`.
+    """
     if format not in FORMATS:
         raise LclError(f"'{format}' is not an export format. {suggest(format, FORMATS)}")
     if Path(out).exists():
         raise LclError(f"{out}: exists. Choose another name, or remove it.")
     folder = open_model(Path(model), "grader", "encoder")
-    with replacing(Path(out)) as scratch:
+    as_safetensors = Path(out).suffix.lower() == SAFETENSORS
+    if as_safetensors if format == "onnx" else Path(out).suffix.lower() == ".onnx":
+        raise LclError(f"{out}: is not a name for --format {format}. Change one of the two.")
+    with replacing(Path(out)) as scratch, own_randomness():
         if format == "onnx":
             scratch.write_bytes(_onnx(folder))
         else:
-            torch.save(_state_dict(folder, format), scratch)
+            write_weights(
+                scratch, _state_dict(folder, format), export_record(folder), as_safetensors
+            )
 
 
 def _state_dict(folder: ModelFolder, format: str) -> dict[str, Tensor]:
@@ -67,8 +79,7 @@ def _onnx(folder: ModelFolder) -> bytes:
     else:
         network, output = Embedder.load(folder), "features"
     size = folder["preprocessing"]["size"]
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
+    with quiet(logging.getLogger("torch.onnx")), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             network.eval(),

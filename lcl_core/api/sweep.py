@@ -10,14 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from lcl_core.api.run import RunResult, execute, overrides, workspace
+from lcl_core.api.run import RunResult, check_configs, execute, workspace
+from lcl_core.api.shorthands import overrides
 from lcl_core.data.tables import read_table
 from lcl_core.files import StrPath, write_csv, write_text
 from lcl_core.metrics.grading import interval
-from lcl_core.pipeline.publishing import PREDICTIONS
+from lcl_core.metrics.omissions import omissions
+from lcl_core.pipeline.result_tables import PREDICTIONS
 from lcl_core.pipeline.stages import STAGES, check_stage
+from lcl_core.support.outputs import replacing_files
 from lcl_core.support.progress import log, warning_once
 from lcl_core.sweeps.grid import FOLD_AXIS, Arm, Sweep, load_sweep
+from lcl_core.sweeps.labels import without_path_labels
 from lcl_core.sweeps.statistics import Answers, Estimate, estimate
 from lcl_core.sweeps.tables import Cell, flat_rows, tables
 from lcl_core.training.runtime import Runtime
@@ -43,6 +47,7 @@ def sweep(
     """Runs the grid of a config's `sweep` section into `out`. The arguments are those of `run`."""
     section, arms = load_sweep(str(config), overrides(settings, shorthands))
     until = min(check_stage(until), check_stage(section.until), key=STAGES.index)
+    check_configs([arm.config for arm in arms], until)
     out, runtime, results = Path(out), Runtime(arms[0].config.hardware, distributed=True), []
     with workspace(out, "sweep", [arm.config for arm in arms], runtime, dry_run), warning_once():
         for number, arm in enumerate(arms, start=1):
@@ -53,19 +58,24 @@ def sweep(
         if dry_run:
             steps = {(step.stage, step.key): step for result in results for step in result.plan}
             return SweepResult(out, [], "\n".join([f"{len(arms)} runs", *map(str, steps.values())]))
+        runs = [_run_row(section, *each) for each in zip(arms, results, strict=True)]
+        section, arms = without_path_labels(section, arms)
         cells = _cells(section, arms, results)
-        made, notes = tables(section, cells), _notes(section, arms)
+        left_out = {f"{line}.": None for result in results for line in omissions(result.metrics)}
+        made, notes = tables(section, cells), [*_notes(section, arms), *left_out]
         text = "\n".join([*(table.markdown() for table in made), *notes]) + "\n"
+        # Like its runs, a sweep that stops sooner than an earlier one leaves that one's results.
+        home = out / results[0].results.relative_to(results[0].folder)
         if runtime.is_first:
             from lcl_core.report.sweep import write_sweep_report
 
-            write_text(out / "table.md", text)
-            write_text(out / "table.tex", "\n".join(table.latex() for table in made))
-            _write_rows(out / "table.csv", flat_rows(section, cells))
-            _write_rows(
-                out / "runs.csv", [_run_row(section, *e) for e in zip(arms, results, strict=True)]
-            )
-            write_sweep_report(out, section, cells, made, notes, arms[0].config)
+            with replacing_files(home) as new:
+                write_text(new / "table.md", text)
+                comments = "".join(f"% {line}\n" for line in left_out)
+                write_text(new / "table.tex", "\n".join(t.latex() for t in made) + comments)
+                _write_rows(new / "table.csv", flat_rows(section, cells))
+                _write_rows(new / "runs.csv", runs)
+                write_sweep_report(new, section, cells, made, notes, arms[0].config)
     return SweepResult(out, cells, text)
 
 
@@ -77,7 +87,7 @@ def _cells(section: Sweep, arms: Sequence[Arm], results: Sequence[RunResult]) ->
         if "kappa" in result.metrics:
             named = zip(section.repeat, arm.repeat, strict=True)
             repeat = tuple(label for axis, label in named if axis != FOLD_AXIS)
-            answers[arm.cell].setdefault(repeat, []).append(_answers(result.folder))
+            answers[arm.cell].setdefault(repeat, []).append(_answers(result.results))
     estimates = dict(zip(answers, estimate([*answers.values()]), strict=True)) if answers else {}
     cells = []
     for key, own in runs.items():
@@ -114,6 +124,7 @@ def _figures(each: Estimate) -> dict[str, Any]:
 
 def _counts(metrics: dict[str, Any]) -> dict[str, float]:
     counts = {"labels": metrics.get("labels"), "ap50": metrics.get("detector", {}).get("ap50")}
+    counts["refused"] = metrics.get("refused", {}).get("n")
     if mining := metrics.get("mining"):
         counts |= {name: mining[name] for name in ("images", "lesions")}
     return {name: value for name, value in counts.items() if value is not None}

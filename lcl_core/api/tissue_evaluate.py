@@ -9,10 +9,11 @@ from lcl_core.errors import LclError
 from lcl_core.files import StrPath
 from lcl_core.models.folder import open_model
 from lcl_core.support.formats import write_stamped
-from lcl_core.support.outputs import claimed, require_outside
+from lcl_core.support.outputs import claimed, replacing_files, require_outside
 from lcl_core.tissue.evaluation import run_trial
 from lcl_core.tissue.patches import PatchSet
 from lcl_core.tissue.sources import load_patches
+from lcl_core.training.host import own_randomness
 
 
 def evaluate_tissue(
@@ -43,20 +44,21 @@ def evaluate_tissue(
             raise LclError(f"{path}: its patches are {side} pixels wide, unlike the model's.")
         return patches
 
-    with claimed(out, "tissue-evaluation"):
+    with claimed(out, "tissue-evaluation"), own_randomness():
         own = set(classifier.classes) - borrowed
         sets = {"same-set": unseen(data, own)}
         if extra and borrowed:
             sets["same-set"] += unseen(extra, borrowed)
         for number, path in enumerate(cross, start=1):
-            sets[f"cross-set {number}: {Path(path).name}"] = unseen(path, own)
+            sets[f"cross-set {number}"] = unseen(path, own)
         trials = {name: run_trial(classifier, patches) for name, patches in sets.items()}
         distances = classifier.plugin.distances()
         metrics = {
             "classes": classifier.classes,
-            "sets": {name: trial.figures for name, trial in trials.items()},
+            "sets": {name: trial.metrics for name, trial in trials.items()},
             "mahalanobis": None if distances is None else distances.tolist(),
         }
-        write_stamped(out / "metrics.json", "metrics", metrics)
-        write_tissue_report(out / "report.html", classifier, trials, metrics)
+        with replacing_files(out) as new:
+            write_stamped(new / "metrics.json", "metrics", metrics)
+            write_tissue_report(new / "report.html", classifier, trials, metrics)
     return metrics

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from lcl_core.data.given import PhotoInputs, folders_among, name_photographs
+from lcl_core.errors import LclError
 from lcl_core.files import StrPath, replacing, write_csv
 from lcl_core.imaging.picture import Picture
 from lcl_core.imaging.stream import pictures
 from lcl_core.report.palette import annotate, class_colour
 from lcl_core.support.outputs import claimed, require_outside
+from lcl_core.support.result_files import ResultFile
 from lcl_core.tissue.classifier import TissueClassifier
 from lcl_core.tissue.config import BACKGROUND
 
@@ -22,7 +24,9 @@ def write_tissue_maps(
     """A picture and an `.npz` for each photograph, listed in `maps.csv`. Returns their statuses."""
     named, out, rows = name_photographs(photographs), Path(out), []
     require_outside(out, folders_among(photographs))
+    listing = ResultFile(out / "maps.csv", b"image,status,files")
     with claimed(out, "maps"):
+        listing.require_unchanged()
         prepared = pictures([each.source for each in named], classifier.preprocessing, "Mapping")
         for number, (each, picture) in enumerate(zip(named, prepared, strict=True), start=1):
             if not isinstance(picture, Picture):
@@ -36,7 +40,11 @@ def write_tissue_maps(
             with replacing(out / f"{stem}.jpg") as scratch:
                 _drawn(picture, maps, classifier.classes, stride).save(scratch, "JPEG", quality=90)
             rows.append((each.name, "ok", stem))
-        write_csv(out / "maps.csv", ["image", "status", "files"], rows)
+        if listing.path.exists() and all(row[1] != "ok" for row in rows):
+            statuses = ", ".join(sorted({row[1] for row in rows}))
+            raise LclError(f"No photograph is usable ({statuses}), so {listing.path} is kept.")
+        with listing.writing():
+            write_csv(listing.path, ["image", "status", "files"], rows)
     return [row[:2] for row in rows]
 
 

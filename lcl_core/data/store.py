@@ -6,6 +6,7 @@ import shutil
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +44,19 @@ class Store:
                 raise LclError(f"{self.folder / PIXELS}: is cut short. Prepare the data again.")
         return lines
 
+    def rows(self) -> int:
+        """How many photographs have both their pixels and their line of facts."""
+        pixels = self.folder / PIXELS
+        stored = pixels.stat().st_size - _HEADER_BYTES if pixels.exists() else 0
+        whole = max(stored, 0) // (3 * self.preprocessing.size**2)
+        return min(whole, len(_line_lengths(self.folder / FACTS)))
+
     def outcomes(self) -> Iterator[Facts | BadPhoto]:
         with (self.folder / FACTS).open(encoding="utf-8") as file:
-            yield from (_from_json(json.loads(line)) for line in file)
+            try:
+                yield from (_from_json(json.loads(line)) for line in file)
+            except ValueError as error:
+                raise LclError(f"{file.name}: is damaged. Prepare the data again.") from error
 
 
 def write_store(paths: Sequence[Path], store: Store) -> None:
@@ -54,7 +65,9 @@ def write_store(paths: Sequence[Path], store: Store) -> None:
     row_bytes = size * size * 3
     pixel_path, facts_path = store.folder / PIXELS, store.folder / FACTS
     with writing_to(store.folder):
-        done = _keep_whole_lines(facts_path)
+        done = store.rows()
+        facts_path.touch()
+        os.truncate(facts_path, sum(_line_lengths(facts_path)[:done]))
         _require_room(store.folder, (len(paths) - done) * row_bytes)
         pixel_path.touch()
         with pixel_path.open("r+b") as pixels, facts_path.open("a", encoding="utf-8") as facts:
@@ -84,12 +97,15 @@ def _npy_header(shape: tuple[int, ...]) -> bytes:
     return np.lib.format.magic(1, 0) + len(text).to_bytes(2, "little") + text
 
 
-def _keep_whole_lines(path: Path) -> int:
-    path.touch()
-    with path.open("r+b") as file:
-        lengths = [len(line) for line in file if line.endswith(b"\n")]
-        file.truncate(sum(lengths))
-    return len(lengths)
+def _line_lengths(path: Path) -> list[int]:
+    """Of the whole lines before any damage."""
+    if not path.exists():
+        return []
+    with path.open("rb") as file:
+        whole = takewhile(
+            lambda line: line.startswith(b"{") and line.endswith((b"}\n", b"}\r\n")), file
+        )
+        return [len(line) for line in whole]
 
 
 def _require_room(folder: Path, needed: int) -> None:

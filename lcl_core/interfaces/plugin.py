@@ -4,6 +4,7 @@ from abc import ABC
 from typing import Any, ClassVar
 
 from lcl_core import options as base
+from lcl_core.data.seen import Seen
 
 
 class Plugin(ABC):
@@ -18,5 +19,9 @@ class Plugin(ABC):
         self.options = self.Options.parse(options, "")
 
     def inputs(self) -> Any:
-        """JSON that changes with the contents of any file that the options name."""
+        """JSON that changes with any file that it reads, unless a `Path` option names the file."""
         return None
+
+    def upstream(self) -> Seen:
+        """What trained any model that it builds on, unless a `Path` option names that model."""
+        return Seen.of()

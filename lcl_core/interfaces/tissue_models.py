@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.seen import Seen
 from lcl_core.interfaces.plugin import Plugin
 
 if TYPE_CHECKING:
@@ -49,10 +48,6 @@ class TissueModel(Plugin):
         from sklearn.preprocessing import StandardScaler
 
         return make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=2000))
-
-    def upstream(self) -> Seen:
-        """What trained any model that this one builds on."""
-        return Seen.of()
 
     def distances(self) -> NDArray[np.floating] | None:
         """(classes, classes), if the model has a measure of how far apart they are."""

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from lcl_core.metrics.omissions import omissions
 from lcl_core.models.folder import ModelFolder
 
 CARD = "README.md"
@@ -13,21 +14,22 @@ _PURPOSES = {
     "encoder": "Turns photographs into features: `lcl embed FOLDER PHOTOS --out features.npz`.",
     "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOS --out grades.csv`.",
 }
-_GRADER_FIGURES = ("kappa", "kappa_interval", "n", "accuracy", "referable", "screening")
+_DETECTOR_METRICS = ("ap50", "ap50_95", "images", "healthy_eyes", "grades_read")
+_GRADER_METRICS = ("kappa", "kappa_interval", "n", "accuracy", "referable", "screening")
 
 
 def model_card(model: ModelFolder, metrics: dict[str, Any]) -> str:
     data = {
-        "photographs": model["made"]["photographs"],
+        "photographs": model["made"].get("photographs"),
         "classes": model.description.get("classes"),
     }
     if model.kind == "detector":
-        figures = {
-            key: metrics.get("detector", {}).get(key) for key in ("ap50", "ap50_95", "images")
-        }
+        metrics = {"detector": metrics.get("detector", {})}
+        measured = {key: metrics["detector"].get(key) for key in _DETECTOR_METRICS}
     else:
-        data["splits"] = metrics.get("splits")
-        figures = {key: metrics.get(key) for key in _GRADER_FIGURES}
+        data |= {key: metrics.get(key) for key in ("splits", "patients")}
+        measured = {key: metrics.get(key) for key in _GRADER_METRICS}
+    left_out = "".join(f"\n{line}.\n" for line in omissions(metrics))
     return f"""# LCL {model.kind}
 
 {_PURPOSES[model.kind]}
@@ -36,19 +38,20 @@ def model_card(model: ModelFolder, metrics: dict[str, Any]) -> str:
 
 {_block(data | {"preprocessing": model["preprocessing"]})}
 
-## Test figures{" of a grader built on it" if model.kind == "encoder" else ""}
+## Test metrics{" of a grader built on it" if model.kind == "encoder" else ""}
 
-{_block(figures)}
-
+{_block(measured)}
+{left_out}
 ## Limits
 
 - This is research software, not a medical device. Its output is not a diagnosis.
-- The figures hold for photographs like those of its test set. Other cameras and populations
+- The metrics hold for photographs like those of its test set. Other cameras and populations
   usually score lower, so measure on your own before relying on it.
-- `trained_on.safetensors` holds fingerprints of the training pictures and hashes of their patient
-  ids. Short ids can be guessed from their hashes; train on pseudonyms if you share the model.
+- `trained_on.safetensors` holds fingerprints of the training pictures, by which anyone who has
+  a picture can tell that it trained this model. Patient ids are hashed under a key that stays at
+  the training site, and nothing can be learnt of them without it.
 
-`model.json` has the full recipe and the software versions.
+`model.json` has all its settings and the software versions.
 """
 
 

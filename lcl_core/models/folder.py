@@ -9,14 +9,12 @@ from safetensors import numpy as numpy_tensors
 from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import digest, file_digest, replacing
-from lcl_core.support.formats import read_stamped, write_stamped
+from lcl_core.support.formats import read_stamped, stamp, write_stamped
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 DESCRIPTION, WEIGHTS, SEEN = "model.json", "weights.safetensors", "trained_on.safetensors"
-#: The description comes last, because it vouches for the others.
-FILES = (WEIGHTS, SEEN, DESCRIPTION)
 
 
 @dataclass(frozen=True)
@@ -40,16 +38,24 @@ class ModelFolder:
     def weights(self) -> dict[str, "Tensor"]:
         from safetensors.torch import load_file
 
-        return load_file(self._verified(WEIGHTS))
+        return load_file(self.verified(WEIGHTS))
 
     def seen(self) -> Seen:
-        return Seen(**numpy_tensors.load_file(self._verified(SEEN)))
+        return Seen(**numpy_tensors.load_file(self.verified(SEEN)))
 
-    def _verified(self, name: str) -> Path:
+    def verified(self, name: str) -> Path:
         path = self.path / name
         if not path.is_file() or file_digest(path) != self["sha256"].get(name):
             raise LclError(f"{path}: is missing, damaged, or from another model. Copy it again.")
         return path
+
+
+def model_at(path: Path) -> ModelFolder | None:
+    """The model of any kind in this very folder. Another program's `model.json` is none."""
+    file = path / DESCRIPTION
+    if not (file.is_file() and (path / SEEN).exists()):
+        return None
+    return ModelFolder(path, read_stamped(file, "model"))
 
 
 def open_model(path: Path, *kinds: str) -> ModelFolder:
@@ -74,9 +80,18 @@ def save_model(
     from safetensors.torch import save
 
     tensors = {name: each.detach().cpu().contiguous().clone() for name, each in weights.items()}
-    for name, content in ((WEIGHTS, save(tensors)), (SEEN, numpy_tensors.save(vars(seen)))):
-        with replacing(path / name) as scratch:
-            scratch.write_bytes(content)
-    digests = {name: file_digest(path / name) for name in (WEIGHTS, SEEN)}
-    write_stamped(path / DESCRIPTION, "model", {"kind": kind} | description | {"sha256": digests})
-    return open_model(path, kind)
+    with replacing(path / WEIGHTS) as scratch:
+        scratch.write_bytes(save(tensors))
+    return describe_model(path, {"kind": kind} | description, file_digest(path / WEIGHTS), seen)
+
+
+def describe_model(
+    path: Path, description: dict[str, Any], weights_digest: str, seen: Seen
+) -> ModelFolder:
+    """Writes all but the weights. The description comes last, because it vouches for the rest."""
+    with replacing(path / SEEN) as scratch:
+        scratch.write_bytes(numpy_tensors.save(seen.arrays()))
+    digests = {WEIGHTS: weights_digest, SEEN: file_digest(path / SEEN)}
+    content = {key: value for key, value in description.items() if key not in stamp("model")}
+    write_stamped(path / DESCRIPTION, "model", content | {"sha256": digests})
+    return ModelFolder(path, read_stamped(path / DESCRIPTION, "model"))

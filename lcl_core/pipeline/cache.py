@@ -1,18 +1,37 @@
-"""Stages: each is a function of its recipe, and is reused while that stays the same."""
+"""Stages: each is a function of one typed input, and is reused while that stays the same."""
 
+import shutil
 import time
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from lcl_core.files import digest, writing_to
-from lcl_core.support.formats import read_stamped, write_stamped
+from lcl_core.pipeline.artifact import Artifact, finish, read_record
+from lcl_core.pipeline.keys import describe
 from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
 from lcl_core.training.state import CHECKPOINT
 
-RECORD = "stage.json"
+
+class Stage(ABC):
+    """A frozen dataclass. Its fields are all that `build` can read, and make its cache key."""
+
+    name: ClassVar[str]
+    #: Whether every process builds, or the first alone.
+    everywhere: ClassVar[bool] = False
+
+    @abstractmethod
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        """Fills `folder`. After an interruption it gets it back as it was left."""
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        described: dict[str, Any] = describe(self)
+        return described
 
 
 @dataclass(frozen=True)
@@ -28,65 +47,47 @@ class Step:
         return f"{self.stage:<15}{'would run' if self.runs else 'reused':<11}{self.reason}"
 
 
-@dataclass(frozen=True)
-class Artifact:
-    key: str
-    folder: Path
-
-    @property
-    def exists(self) -> bool:
-        """False only in a dry run."""
-        return (self.folder / RECORD).exists()
-
-    @property
-    def seconds(self) -> float:
-        return float(read_stamped(self.folder / RECORD, "stage")["seconds"])
-
-
 class StageCache:
     def __init__(self, folder: Path, runtime: Runtime, dry: bool = False) -> None:
         self._folder, self._runtime, self.dry = folder, runtime, dry
         self.plan: list[Step] = []
         self.used: dict[str, Artifact] = {}
 
-    def stage(
-        self,
-        name: str,
-        recipe: dict[str, Any],
-        build: Callable[[Path], object],
-        everywhere: bool = False,
-    ) -> Artifact:
-        """`build` fills a folder, on the first process or `everywhere`.
-
-        After an interruption it gets that folder back as it was left, and may go on from there.
-        """
-        runtime = self._runtime
-        key = digest([name, recipe])
-        artifact = Artifact(key, self._folder / f"{name}-{key}")
-        if self.used.setdefault(artifact.folder.name, artifact) is not artifact:
-            return artifact
-        if runtime.broadcast(artifact.exists):
+    def run(self, stage: Stage, name: str | None = None) -> Artifact:
+        """`name` tells several uses of one kind of stage apart."""
+        name, runtime = name or stage.name, self._runtime
+        key = digest([name, stage.inputs])
+        folder = self._folder / f"{name}-{key}"
+        if folder.name in self.used:
+            return self.used[folder.name]
+        artifact = runtime.broadcast(Artifact.at(folder) if runtime.is_first else Artifact(folder))
+        if artifact.exists:
             self.plan.append(Step(name, False, "unchanged", key))
-            return artifact
-        partial = artifact.folder.with_suffix(".partial")
-        reason = "resumes" if partial.exists() else self._why(name, recipe)
-        self.plan.append(Step(name, True, reason, key))
-        if self.dry:
-            return artifact
-        log.info("Stage %s (%s)", name, reason)
-        start = time.monotonic()
+        else:
+            reason = self._why(name, stage, folder) if runtime.is_first else ""
+            self.plan.append(Step(name, True, runtime.broadcast(reason), key))
+            if not self.dry:
+                log.info("Stage %s (%s)", name, reason)
+                artifact = self._build(stage, folder)
+        self.used[folder.name] = artifact
+        return artifact
+
+    def _build(self, stage: Stage, folder: Path) -> Artifact:
+        runtime, partial, start = self._runtime, folder.with_suffix(".partial"), time.monotonic()
+        artifact = Artifact(folder)
         with writing_to(partial):
             partial.mkdir(parents=True, exist_ok=True)
-            if everywhere or runtime.is_first:
-                build(partial)
+            if stage.everywhere or runtime.is_first:
+                stage.build(partial, runtime)
             runtime.barrier()
             if runtime.is_first:
-                seconds = round(time.monotonic() - start, 1)
-                write_stamped(partial / RECORD, "stage", {"recipe": recipe, "seconds": seconds})
-                partial.rename(artifact.folder)
-                (artifact.folder / CHECKPOINT).unlink(missing_ok=True)
-        runtime.barrier()
-        return artifact
+                finish(partial, stage.inputs, round(time.monotonic() - start, 1))
+                if folder.exists():
+                    shutil.rmtree(folder)
+                partial.rename(folder)
+                (folder / CHECKPOINT).unlink(missing_ok=True)
+                artifact = Artifact.at(folder)
+        return runtime.broadcast(artifact)
 
     def alone(self) -> "StageCache":
         """The same stages, for work that the first process does without the others."""
@@ -95,16 +96,19 @@ class StageCache:
         return cache
 
     def has(self, name: str) -> bool:
-        """Whether this stage has finished here before, with any recipe."""
+        """Whether this stage has finished here before, with any input."""
         return bool(self._records(name))
 
-    def _records(self, name: str) -> list[Path]:
-        return list(self._folder.glob(f"{name}-{'?' * 16}/{RECORD}"))
+    def _records(self, name: str) -> list[dict[str, Any]]:
+        return [*filter(None, map(read_record, self._folder.glob(f"{name}-{'?' * 16}")))]
 
-    def _why(self, name: str, recipe: dict[str, Any]) -> str:
+    def _why(self, name: str, stage: Stage, folder: Path) -> str:
         """What differs from the nearest earlier result of this stage."""
-        earlier = self._records(name)
-        changes = [list(_changes(read_stamped(p, "stage")["recipe"], recipe)) for p in earlier]
+        if folder.with_suffix(".partial").exists():
+            return "resumes"
+        if folder.exists():
+            return "damaged"
+        changes = [list(_changes(each["recipe"], stage.inputs)) for each in self._records(name)]
         fewest = min(changes, key=len, default=None)
         return "first run" if fewest is None else f"changed: {', '.join(fewest)}"
 

@@ -1,16 +1,45 @@
-"""What every stage of a run is given."""
+"""What a run's stages are made from, and the one way to a stage that trains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from lcl_core.config.schema import Config
-from lcl_core.models.folder import ModelFolder, open_model
-from lcl_core.pipeline.cache import Artifact, StageCache
+from lcl_core.data.gate import Gate
+from lcl_core.data.items import PreparedPhoto
+from lcl_core.data.seen import Seen
+from lcl_core.models.provenance import provenance
+from lcl_core.pipeline.ancestry import ancestry, outside_ancestry
+from lcl_core.pipeline.artifact import Artifact
+from lcl_core.pipeline.cache import Stage, StageCache
 from lcl_core.pipeline.cohort import Cohort
+from lcl_core.pipeline.keys import parts
 from lcl_core.support.seeds import derive
 from lcl_core.training.runtime import Job, Runtime
+
+
+class Training(Stage):
+    """A stage that makes a model. Whatever its fields hold counts as having trained it."""
+
+    @property
+    def handed(self) -> list[PreparedPhoto]:
+        return [each for each in parts(self) if isinstance(each, PreparedPhoto)]
+
+    def record(self) -> Seen:
+        return Seen.of(self.handed) | ancestry(self)
+
+    def made(self) -> dict[str, Any]:
+        return provenance(self.inputs, len(self.handed))
+
+
+def seeded_job(runtime: Runtime, folder: Path, seed: int, purpose: str) -> Job:
+    """Also seeds torch, for the weights that the stage is about to create."""
+    job = Job(runtime, folder, derive(seed, purpose))
+    torch.manual_seed(job.seed)
+    return job
 
 
 @dataclass(frozen=True)
@@ -20,27 +49,14 @@ class Context:
     cache: StageCache
     runtime: Runtime
 
-    def job(self, folder: Path, purpose: str, seed: int | None = None) -> Job:
-        """Also seeds torch, for the weights that the stage is about to create."""
-        job = Job(self.runtime, folder, derive(self.config.seed if seed is None else seed, purpose))
-        torch.manual_seed(job.seed)
-        return job
+    @property
+    def precision(self) -> str:
+        """As it is set: under `auto`, another device must not repeat days of training."""
+        return self.config.hardware.precision
 
-
-@dataclass(frozen=True)
-class ModelRef:
-    """A model that exists or, in a dry run, would."""
-
-    key: str
-    path: Path
-
-    @classmethod
-    def made_by(cls, artifact: Artifact) -> "ModelRef":
-        return cls(artifact.key, artifact.folder)
-
-    @classmethod
-    def reused(cls, model: ModelFolder) -> "ModelRef":
-        return cls(model.identity, model.path)
-
-    def open(self, *kinds: str) -> ModelFolder:
-        return open_model(self.path, *kinds)
+    def train(self, stage: Training, gates: Sequence[Gate]) -> Artifact:
+        """`gates` has one for each figure that depends on this stage."""
+        handed, ancestors = stage.handed, outside_ancestry(stage)
+        for gate in gates:
+            gate.require(f"stage '{stage.name}'", handed, ancestors)
+        return self.cache.run(stage)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from lcl_core.config.schema import Config
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.splits import label_subset
@@ -39,12 +41,14 @@ def require_scorable(config: Config, cohort: Cohort, labelled: Sequence[Prepared
 def graded_examples(
     config: Config, cohort: Cohort, labelled: Sequence[PreparedPhoto]
 ) -> tuple[list[PreparedPhoto], list[PreparedPhoto]]:
-    """The healthy and the diseased eyes for a detector: each picture once, in order of contents."""
+    """The healthy and the diseased eyes for a detector: each unmarked picture once."""
     lesions, scale = config.lesions, config.data.scale
+    pictures, gates = cohort.pictures_of(labelled), cohort.gates
+    free = gates.upstream.admits(labelled) & gates.detector.admits(labelled)
+    free &= ~np.isin(pictures, cohort.marked_pictures)
     copies = defaultdict(list)
-    for item in sorted(labelled, key=lambda each: each.facts.digest):
-        if (picture := cohort.free_for_detector.get(id(item))) is not None:
-            copies[picture].append(item)
+    for row in sorted(np.flatnonzero(free).tolist(), key=lambda row: labelled[row].facts.digest):
+        copies[pictures[row]].append(labelled[row].changed(split=None))
     healthy, diseased = [], []
     for same in copies.values():
         # Copies whose grades disagree teach nothing.

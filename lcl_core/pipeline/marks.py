@@ -1,4 +1,4 @@
-"""The stage that reads lesion marks into boxes."""
+"""The stage that reads lesion marks into boxes and shapes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,38 +6,50 @@ from pathlib import Path
 
 import numpy as np
 
-from lcl_core.config.schema import Config
-from lcl_core.data.items import PreparedPhoto, contents
-from lcl_core.data.records import Boxes, Dataset, MarkedPhoto, MarkSet, Problem
+from lcl_core import registry
+from lcl_core.config.schema import Config, Lesions
+from lcl_core.data.items import PreparedPhoto
+from lcl_core.data.lesions import Box, class_spellings, lesions_of
+from lcl_core.data.records import Boxes, Dataset, Mark, MarkedPhoto, Problem
 from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.files import digest, read_json, signature, write_json
-from lcl_core.interfaces.detectors import Detector
-from lcl_core.pipeline.cache import StageCache
-from lcl_core.pipeline.inputs import Inputs, PhotoSet
-from lcl_core.pipeline.preparation import NotPrepared, prepare_items
-from lcl_core.pipeline.shapes import Shape, decode_shape, encode_shape, within
+from lcl_core.imaging.picture import Preprocessing
+from lcl_core.interfaces.detectors import Example
+from lcl_core.pipeline.cache import Stage, StageCache
+from lcl_core.pipeline.inputs import MarkedSet, PhotoSet
+from lcl_core.pipeline.keys import Files, Pictures
+from lcl_core.pipeline.preparation import NotPrepared, PreparedSet, prepare_set
+from lcl_core.pipeline.refusals import refuse_unknown_lesions
+from lcl_core.pipeline.shapes import decode_shape, encode_shape, within
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import tracked
+from lcl_core.training.runtime import Runtime
 
+_MARKS = "marks.json"
 #: A lesion's name, its box, and its encoded shape.
-_Row = tuple[str, tuple[float, ...], str | None]
+_Row = tuple[str, Box, str | None]
 
 
 @dataclass(frozen=True)
-class Truth:
+class Marks:
+    """Of some photographs. Boxes are in pixels of the originals."""
+
+    photographs: list[PreparedPhoto]
     classes: list[str]
-    #: By photograph, in pixels of the original.
-    boxes: dict[Path, Boxes]
+    boxes: list[Boxes]
     #: For each of those boxes, encoded.
-    shapes: dict[Path, list[str | None]]
-    problems: list[Problem]
+    shapes: list[list[str | None]]
 
-    def shapes_of(self, item: PreparedPhoto) -> list[Shape | None]:
-        return [decode_shape(each) if each else None for each in self.shapes[item.photo.path]]
-
-    def of(self, items: Sequence[PreparedPhoto]) -> list[Boxes]:
-        return [self.boxes[item.photo.path] for item in items]
+    def examples(self) -> list[Example]:
+        return [
+            Example(
+                item,
+                boxes.moved(item.facts.crop.to_prepared(boxes.xyxy)),
+                [decode_shape(each) if each else None for each in shapes],
+            )
+            for item, boxes, shapes in zip(self.photographs, self.boxes, self.shapes, strict=True)
+        ]
 
     def relabelled(self, found: Boxes, classes: Sequence[str]) -> Boxes:
         """Those of a detector's boxes whose class is marked too, with the marks' labels."""
@@ -45,34 +57,78 @@ class Truth:
         labels = np.array([known.get(plain(name), -1) for name in classes])[found.labels]
         return Boxes(found.xyxy, labels, found.scores)[labels >= 0]
 
-    def contents(self, items: Sequence[PreparedPhoto]) -> str:
-        """Stands for these photographs and their marks in a stage's key."""
-        marks = [[each.xyxy.tolist(), each.labels.tolist()] for each in self.of(items)]
-        shapes = [self.shapes[item.photo.path] for item in items]
-        return digest([contents(items), self.classes, marks, shapes])
+
+@dataclass(frozen=True)
+class Truth:
+    """All the marks, by photograph."""
+
+    classes: list[str]
+    boxes: dict[Path, Boxes]
+    shapes: dict[Path, list[str | None]]
+    problems: list[Problem]
+
+    def of(self, items: list[PreparedPhoto]) -> Marks:
+        paths = [item.photo.path for item in items]
+        boxes, shapes = [self.boxes[p] for p in paths], [self.shapes[p] for p in paths]
+        return Marks(items, self.classes, boxes, shapes)
 
 
-def _read_truth(
-    marks: MarkSet, items: Sequence[PreparedPhoto], ignore: Sequence[str], cache: StageCache
-) -> Truth:
-    by_path = {each.photo.path: each for each in marks.photos}
-    wanted = [(by_path[item.photo.path], item) for item in items]
+@dataclass(frozen=True)
+class _Sources:
+    photos: list[MarkedPhoto]
 
-    def build(folder: Path) -> None:
-        rows = tracked(ahead(lambda pair: _read(*pair), wanted), "Reading marks", len(wanted))
-        write_json(folder / "marks.json", list(rows), indent=None)
+    @property
+    def cache_key(self) -> str:
+        # One file may hold all the marks, and is looked at once.
+        status = {file: signature([file]) for file in {f for p in self.photos for f in p.files}}
+        return digest([[str(p.photo.path), *map(status.get, p.files)] for p in self.photos])
 
-    files = [file for marked, _ in wanted for file in marked.files]
-    artifact = cache.stage(
-        "marks", {"photographs": contents(items), "files": signature(files), "shapes": True}, build
+
+@dataclass(frozen=True)
+class MarkReading(Stage):
+    name = "marks"
+    #: The revision of each that was asked.
+    readers: dict[str, str]
+    files: _Sources
+    #: A reader may draw on files that it does not list, such as one of class names.
+    neighbours: Files
+    photographs: Pictures
+
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        pairs = list(zip(self.files.photos, self.photographs.items, strict=True))
+        rows = tracked(ahead(lambda pair: _read(*pair), pairs), "Reading marks", len(pairs))
+        write_json(folder / _MARKS, list(rows), indent=None)
+
+
+def prepare_marks(
+    config: Config, source: MarkedSet, preprocessing: Preprocessing, cache: StageCache
+) -> tuple[PreparedSet, Truth]:
+    listed = source.marks.photos
+    dataset = Dataset([each.photo for each in listed], source.marks.problems)
+    prepared = prepare_set(PhotoSet(source.namespace, dataset, None), preprocessing, cache)
+    chosen = config.lesions.reader
+    readers = [chosen] if chosen else [name for name, _ in registry.working("datasets")]
+    stage = MarkReading(
+        {name: registry.revision("datasets", name) for name in readers},
+        _Sources([listed[item.row] for item in prepared.items]),
+        _neighbours(config.lesions),
+        Pictures(prepared.items),
     )
-    if not artifact.exists:
+    if not (artifact := cache.run(stage)).exists:
         raise NotPrepared
-    per_photo = read_json(artifact.folder / "marks.json")
-    spellings: dict[str, str] = {}
-    for name in sorted({row[0] for rows in per_photo for row in rows}):
-        spellings.setdefault(name.casefold(), name)
-    ignored = {plain(name) for name in ignore}
+    return prepared, _truth(config, prepared.items, read_json(artifact.folder / _MARKS))
+
+
+def _neighbours(lesions: Lesions) -> Files:
+    assert lesions.path is not None
+    near = lesions.path.rglob("*") if lesions.path.is_dir() else lesions.path.parent.iterdir()
+    return Files(sorted(path for path in near if path.is_file()))
+
+
+def _truth(config: Config, items: Sequence[PreparedPhoto], per_photo: list[list[_Row]]) -> Truth:
+    spellings = class_spellings(row[0] for rows in per_photo for row in rows)
+    refuse_unknown_lesions(config, list(spellings.values()))
+    ignored = {plain(name) for name in config.lesions.ignore}
     classes = [name for name in spellings.values() if plain(name) not in ignored]
     if not classes:
         raise LclError("The marks hold no lesion, apart from those that lesions.ignore names.")
@@ -90,31 +146,9 @@ def _read_truth(
 
 
 def _read(marked: MarkedPhoto, item: PreparedPhoto) -> list[_Row]:
-    """Clipped to the photograph, and a box that is given twice counts once."""
-    limits = np.array([item.facts.width, item.facts.height] * 2)
-    rows: dict[object, _Row] = {}
-    for mark in (each for each in marked.read(item.facts) if each.certain):
-        box = np.array(mark.box, float)
-        if (box[2:] < box[:2]).any() or (box[:2] > limits[:2]).any() or (box[2:] < 0).any():
-            raise LclError(
-                f"{marked.files[0]}: the box {box.tolist()} is inside out, or outside "
-                f"{item.photo.path.name} ({limits[0]}x{limits[1]})."
-            )
-        clipped = box.clip(0, limits)
-        shape = None if mark.shape is None else encode_shape(within(mark.shape, box, clipped))
-        edges = tuple(clipped.tolist())
-        rows.setdefault((mark.lesion, edges), (mark.lesion, edges, shape))
-    return list(rows.values())
+    def shape(mark: Mark, clipped: Box) -> str | None:
+        if mark.shape is None:
+            return None
+        return encode_shape(within(mark.shape, np.array(mark.box, float), np.array(clipped)))
 
-
-def prepare_marks(
-    config: Config, inputs: Inputs, plugin: Detector | None, stages: StageCache
-) -> tuple[list[PreparedPhoto], list[Problem], Truth | None]:
-    if inputs.marks is None:
-        return [], [], None
-    cohort, marks = inputs.marks
-    preprocessing = plugin.preprocessing if plugin else config.preprocessing
-    photos = PhotoSet(cohort, Dataset([each.photo for each in marks.photos], marks.problems), None)
-    items, problems = prepare_items(photos, preprocessing, stages)
-    truth = _read_truth(marks, items, config.lesions.ignore, stages)
-    return items, problems + truth.problems, truth
+    return [(mark.lesion, box, shape(mark, box)) for mark, box in lesions_of(marked, item)]

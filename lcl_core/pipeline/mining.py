@@ -1,40 +1,52 @@
 """Chooses which stored detections become lesion patches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from lcl_core.config.schema import Mining
 from lcl_core.data.items import PreparedPhoto
-from lcl_core.data.records import Boxes, Dataset
+from lcl_core.data.records import Boxes
 from lcl_core.data.seen import Seen
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.metrics.detection import THRESHOLDS
 from lcl_core.pipeline.context import Context
-from lcl_core.pipeline.inputs import PhotoSet
-from lcl_core.pipeline.preparation import prepare_items
+from lcl_core.pipeline.detection import Detections
+from lcl_core.pipeline.preparation import prepare_again
+
+
+@dataclass(frozen=True)
+class Lesions:
+    detections: Detections
+    mining: Mining
 
 
 def mine(
-    items: Sequence[PreparedPhoto], detections: Iterable[Boxes] | None, config: Mining, size: int
-) -> tuple[Pool, list[dict[str, Any]]]:
+    items: Sequence[PreparedPhoto], found: Lesions | None, size: int
+) -> tuple[Pool, list[dict[str, Any]] | None]:
     """The pool to sample from, and how many photographs and lesions each threshold would keep."""
+    retinas = np.array([item.facts.crop.target for item in items], np.float32).reshape(-1, 4)
+    if found is None:
+        return Pool(size, retinas), None
+    config = found.mining
     thresholds = np.array(sorted({*THRESHOLDS, config.threshold}), np.float32)
     images, lesions = np.zeros((2, len(thresholds)), int)
     kept = [Boxes.certain([])]
-    for item, found in zip(items, detections or (), strict=detections is not None):
-        xyxy = item.facts.crop.to_prepared(found.xyxy).clip(0, size)
+    for item, boxes in zip(items, found.detections.read(), strict=True):
+        xyxy = item.facts.crop.to_prepared(boxes.xyxy).clip(0, size)
         sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
         clear = ((xyxy >= config.border) & (xyxy <= size - config.border)).all(axis=1)
         allowed = clear & (sides <= (config.max_side or size))
-        counts = (found.scores[allowed, None] >= thresholds).sum(axis=0)
+        counts = (boxes.scores[allowed, None] >= thresholds).sum(axis=0)
         images += counts > 0
         lesions += counts
-        kept.append(found.moved(xyxy)[allowed & (found.scores >= np.float32(config.threshold))])
+        kept.append(boxes.moved(xyxy)[allowed & (boxes.scores >= np.float32(config.threshold))])
     pool = Pool(
         size=size,
-        retinas=np.array([item.facts.crop.target for item in items], np.float32).reshape(-1, 4),
+        retinas=retinas,
         lesions=np.concatenate([each.xyxy for each in kept]),
         lesion_photos=np.repeat(np.arange(len(kept) - 1), [len(each) for each in kept[1:]] or 0),
         lesion_classes=np.concatenate([each.labels for each in kept]),
@@ -50,16 +62,11 @@ def mine(
 
 
 def pool_items(context: Context, with_marked: bool) -> list[PreparedPhoto]:
-    """In order of contents, so that pretraining does not depend on names or on the splits' draw."""
-    items = context.cohort.split("train", "val")
-    if context.config.data.folds and context.config.data.pretrain_on_folds:
-        items += context.cohort.split("test")
+    """With no grades or splits, and in order of contents, so pretraining depends on neither."""
+    cohort = context.cohort
+    items = list(compress(cohort.items, cohort.gates.upstream.admits(cohort.items)))
     if with_marked:
-        new = ~Seen.of(items).covers_pictures(context.cohort.marked)
-        photos = [
-            item.photo for item, is_new in zip(context.cohort.marked, new, strict=True) if is_new
-        ]
-        if photos:
-            extra = PhotoSet(context.cohort.marked[0].cohort, Dataset(photos), None)
-            items += prepare_items(extra, context.config.preprocessing, context.cache)[0]
-    return sorted(items, key=lambda item: item.facts.digest)
+        new = list(compress(cohort.marked, ~Seen.of(items).covers_pictures(cohort.marked)))
+        items += prepare_again(new, context.config.preprocessing, context.cache)
+    blind = (item.changed(grade=None, split=None) for item in items)
+    return sorted(blind, key=lambda item: (item.facts.digest, sorted(item.patient_keys)))

@@ -1,92 +1,82 @@
 """The stages that give an encoder: its start, and pretraining."""
 
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lcl_core.config.schema import Pretrain
-from lcl_core.data.items import PreparedPhoto, contents
-from lcl_core.data.seen import Seen
+from lcl_core.data.items import PreparedPhoto
 from lcl_core.errors import LclError
-from lcl_core.files import file_digest
-from lcl_core.interfaces.samplers import Pool
+from lcl_core.imaging.picture import Preprocessing
 from lcl_core.models.encoder import Encoder
+from lcl_core.models.exported import read_export
 from lcl_core.models.folder import open_model, save_model
-from lcl_core.models.provenance import provenance
 from lcl_core.models.start import EncoderStart
-from lcl_core.pipeline.context import Context, ModelRef
-from lcl_core.pretraining.contrastive import Contrastive
-from lcl_core.pretraining.lesion_maps import LesionMapping
-from lcl_core.pretraining.task import chunk_size
+from lcl_core.pipeline.ancestry import ModelRef
+from lcl_core.pipeline.context import Context, Training, seeded_job
+from lcl_core.pipeline.keys import describe
+from lcl_core.pipeline.mining import Lesions, mine
+from lcl_core.pretraining.start import starts
+from lcl_core.pretraining.task import Pretraining
 from lcl_core.support.progress import log
 from lcl_core.training.loop import train
+from lcl_core.training.runtime import Runtime
 
 
-def start_encoder(context: Context, start: EncoderStart, seed: int | None = None) -> ModelRef:
-    recipe: dict[str, Any] = start.dump() | {
-        "weights": start.weights and file_digest(start.weights)
-    }
-    if not (start.pretrained or start.weights):
-        recipe["seed"] = context.config.seed if seed is None else seed
+@dataclass(frozen=True)
+class Starting(Training):
+    name = "start"
+    encoder: EncoderStart
+    preprocessing: Preprocessing
+    #: None unless the weights are random.
+    seed: int | None
 
-    def build(folder: Path) -> None:
-        context.job(folder, "start", seed)
-        save_encoder(
-            context, folder, Encoder.start(start), recipe, provenance(recipe, 0), Seen.of()
-        )
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        seeded_job(runtime, folder, self.seed or 0, "start")
+        start = describe(self.encoder) | ({} if self.seed is None else {"seed": self.seed})
+        if self.encoder.weights and (export := read_export(self.encoder.weights)):
+            start = export.start or start
+        save_encoder(self, folder, Encoder.start(self.encoder), self.preprocessing, start)
 
-    return ModelRef.made_by(context.cache.stage("start", recipe, build))
+
+@dataclass(frozen=True)
+class EncoderTraining(Training):
+    name, everywhere = "pretrain", True
+    pretrain: Pretrain
+    start: ModelRef
+    photographs: list[PreparedPhoto]
+    lesions: Lesions | None
+    preprocessing: Preprocessing
+    seed: int
+    precision: str
+
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        settings, items = self.pretrain, self.photographs
+        pool, table = mine(items, self.lesions, self.preprocessing.size)
+        origin = self.start.open("encoder")
+        encoder = Encoder.load(origin)
+        job = seeded_job(runtime, folder, self.seed, "pretrain")
+        task = Pretraining(encoder, items, pool, settings, runtime)
+        if task.size < settings.batch_size:
+            raise _too_few(task.size, settings, table)
+        if self.lesions and not len(pool.lesions):
+            raise _too_few(0, settings, table)
+        train(task, settings, job)
+        if runtime.is_first:
+            save_encoder(self, folder, encoder, self.preprocessing, origin["start"])
 
 
 def pretrain(
-    context: Context,
-    start: ModelRef,
-    items: Sequence[PreparedPhoto],
-    lesions: dict[str, Any] | None,
-    mined: Callable[[], tuple[Pool, list[dict[str, Any]]]],
-    upstream: Callable[[], Seen],
+    context: Context, start: ModelRef, items: list[PreparedPhoto], lesions: Lesions | None
 ) -> ModelRef:
-    """`lesions` is the recipe of the pool that `mined` gives, if it has lesions."""
     config, settings = context.config, context.config.pretrain
     assert settings is not None
-    recipe: dict[str, Any] = {
-        "pretrain": settings.dump()
-        | {
-            "sampler": settings.sampler.recipe(),
-            "augmentations": [each.recipe() for each in settings.augmentations],
-            "loss": settings.loss.recipe(),
-            "seed": config.seed if settings.seed is None else settings.seed,
-            "chunk_size": chunk_size(settings, context.runtime),
-        },
-        "start": start.key,
-        "photographs": contents(items),
-        "preprocessing": config.preprocessing.dump(),
-        "lesions": lesions,
-    }
-    if not settings.frozen:
-        # Stored runs have no such key, and must find their encoders and checkpoints.
-        del recipe["pretrain"]["frozen"]
-
-    def build(folder: Path) -> None:
-        pool, table = mined()
-        origin = start.open("encoder")
-        encoder = Encoder.load(origin)
-        job = context.job(folder, "pretrain", settings.seed)
-        encoder.freeze(settings.frozen)
-        objective = LesionMapping if settings.maps_lesions else Contrastive
-        task = objective(encoder, items, pool, settings, context.runtime)
-        if task.size < settings.batch_size:
-            raise _too_few(task.size, settings, table if lesions else None)
-        if lesions and not len(pool.lesions):
-            raise _too_few(0, settings, table)
-        train(task, settings, job)
-        if context.runtime.is_first:
-            made = provenance(recipe, len(items))
-            save_encoder(
-                context, folder, encoder, origin["start"], made, Seen.of(items) | upstream()
-            )
-
-    return ModelRef.made_by(context.cache.stage("pretrain", recipe, build, everywhere=True))
+    seed = config.seed if settings.seed is None else settings.seed
+    settings = settings.model_copy(update={"seed": None})
+    stage = EncoderTraining(
+        settings, start, items, lesions, config.preprocessing, seed, context.precision
+    )
+    return ModelRef.made_by(context.train(stage, [context.cohort.gates.upstream]))
 
 
 def _too_few(count: int, settings: Pretrain, table: list[dict[str, Any]] | None) -> LclError:
@@ -105,20 +95,29 @@ def _too_few(count: int, settings: Pretrain, table: list[dict[str, Any]] | None)
 
 
 def save_encoder(
-    context: Context,
+    stage: Training,
     folder: Path,
     encoder: Encoder,
+    preprocessing: Preprocessing,
     start: dict[str, Any] | None,
-    made: dict[str, Any],
-    seen: Seen,
 ) -> None:
     description = {
         "encoder": encoder.spec,
-        "preprocessing": context.config.preprocessing.dump(),
+        "preprocessing": preprocessing.dump(),
         "start": start,
-        "made": made,
+        "made": stage.made(),
     }
-    save_model(folder, "encoder", description, encoder.weights(), seen)
+    save_model(folder, "encoder", description, encoder.weights(), stage.record())
+
+
+def start_encoder(context: Context, start: EncoderStart, seed: int | None = None) -> ModelRef:
+    config = context.config
+    if start.pretrained or start.weights:
+        seed = None
+    elif seed is None:
+        seed = config.seed
+    stage = Starting(start, config.preprocessing, seed)
+    return ModelRef.made_by(context.train(stage, [context.cohort.gates.grader]))
 
 
 def reused_encoder(context: Context) -> ModelRef | None:
@@ -127,15 +126,20 @@ def reused_encoder(context: Context) -> ModelRef | None:
         return None
     if path.is_dir():
         return ModelRef.reused(open_model(path, "encoder", "grader"))
-    return start_encoder(context, context.config.encoder.model_copy(update={"weights": path}))
+    _, weights = starts(context.config)
+    assert weights is not None
+    return start_encoder(context, weights)
 
 
 def baseline_encoder(context: Context) -> ModelRef | None:
     """The encoder before pretraining: for a reused one, the start that it records."""
     path = context.config.reuse.encoder
-    if path is None or path.is_file():
-        return start_encoder(context, context.config.encoder)
-    recorded = open_model(path, "encoder", "grader").description.get("start")
+    if path and path.is_dir():
+        recorded = open_model(path, "encoder", "grader").description.get("start")
+    elif path and (export := read_export(path)):
+        recorded = export.start
+    else:
+        return start_encoder(context, starts(context.config)[0])
     if not recorded or recorded["weights"]:
         log.warning(
             "%s does not record a start that can be fetched, so there is no baseline.", path

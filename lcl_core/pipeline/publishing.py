@@ -1,82 +1,89 @@
-"""Puts a run's results where users look for them."""
+"""Puts a run's results where users look for them: all of them or none, and none lost."""
 
+import filecmp
 import shutil
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from lcl_core.files import replacing, write_csv, write_json, write_text
-from lcl_core.models.card import CARD, model_card
-from lcl_core.models.folder import DESCRIPTION, FILES, open_model
+from lcl_core.errors import LclError
+from lcl_core.files import read_json
+from lcl_core.models.folder import DESCRIPTION
 from lcl_core.models.provenance import versions
-from lcl_core.pipeline.context import ModelRef
+from lcl_core.pipeline.published_models import is_last_copy, stage_model
+from lcl_core.pipeline.result_tables import AUDIT, CONFIG, PREDICTIONS, SPLITS, write_tables
 from lcl_core.pipeline.results import Tested
-from lcl_core.pipeline.stages import Outcome
-from lcl_core.support.formats import write_stamped
+from lcl_core.pipeline.stages import STAGES, Outcome, reaches
+from lcl_core.support.formats import check_stamp, write_stamped
+from lcl_core.support.outputs import replacing_files, set_aside
+from lcl_core.support.progress import log
 
-METRICS, PREDICTIONS, REPORT = "metrics.json", "predictions.csv", "report.html"
+METRICS, REPORT, RUN = "metrics.json", "report.html", "run.json"
+#: Holds the results of a run that stops sooner than the one before it in the same folder.
+PARTIAL = "partial"
+_RESULTS = (CONFIG, AUDIT, SPLITS, PREDICTIONS, REPORT, RUN, METRICS)
+
+
+def earlier_run(out: Path) -> dict[str, Any]:
+    """Empty if there is none, or its record is damaged."""
+    try:
+        record: dict[str, Any] = read_json(out / RUN)
+    except LclError:
+        return {}
+    check_stamp(record, "run", out / RUN)
+    return record
+
+
+def results_folder(out: Path, until: str) -> Path:
+    # Version 1 did not say where it stopped.
+    reached = "evaluate" if (out / PREDICTIONS).exists() else earlier_run(out).get("until")
+    return (
+        out
+        if reaches(until, min(reached or until, "evaluate", key=STAGES.index))
+        else out / PARTIAL
+    )
 
 
 def publish(
-    out: Path, outcome: Outcome, tested: Tested | None, metrics: dict[str, Any], models: bool
+    out: Path,
+    stages: Path,
+    outcome: Outcome,
+    tested: Tested | None,
+    metrics: dict[str, Any],
+    report: Path | None,
 ) -> None:
-    """Results of an earlier config give way. Its stages stay, so running it again restores them."""
-    config, cohort = outcome.context.config, outcome.context.cohort
-    for name in (METRICS, PREDICTIONS, REPORT):
-        (out / name).unlink(missing_ok=True)
-    if models:
-        found = {"detector": outcome.detector, "encoder": outcome.encoder, "grader": outcome.grader}
-        reused = {path.resolve() for path in (config.reuse.detector, config.reuse.encoder) if path}
-        for kind, model in found.items():
-            if not reused & {out.resolve(), (out / kind).resolve()} or kind == "grader":
-                _publish_model(model, out / kind, metrics)
-    write_text(out / "config.yaml", yaml.safe_dump(config.dump(), sort_keys=False))
-    problems = {"problems": outcome.problems, "left_out": cohort.left_out}
-    write_json(
-        out / "audit.json", {key: [asdict(p) for p in each] for key, each in problems.items()}
-    )
-    labelled = {id(item) for item in outcome.labelled}
-    rows = (
-        (str(i.photo.path), i.photo.grade, i.photo.split, person, int(id(i) in labelled))
-        for i, person in zip(cohort.items, cohort.people.tolist(), strict=True)
-    )
-    write_csv(out / "splits.csv", ["image", "grade", "split", "group", "label_used"], rows)
-    if tested:
-        _write_predictions(out / PREDICTIONS, outcome, tested)
-    stages = {"stages": list(outcome.context.cache.used), "versions": versions()}
-    write_stamped(out / "run.json", "run", stages)
-    write_stamped(out / METRICS, "metrics", metrics)
+    """Models are published only beside their own `stages`: a sweep's runs have none."""
+    home, earlier = results_folder(out, outcome.until), earlier_run(out)
+    found = {"detector": outcome.detector, "encoder": outcome.encoder, "grader": outcome.grader}
+    models = {kind: model for kind, model in found.items() if model and stages.parent == out}
+    with replacing_files(out, last=(DESCRIPTION, METRICS)) as new:
+        results = new / home.relative_to(out)
+        write_tables(results, outcome, tested)
+        used = list(outcome.context.cache.used)
+        record = {"stages": used, "until": outcome.until, "versions": versions()}
+        write_stamped(results / RUN, "run", record)
+        write_stamped(results / METRICS, "metrics", metrics)
+        if report:
+            shutil.copyfile(report, results / REPORT)
+        elif all(_same(results / name, home / name) for name in (CONFIG, METRICS, PREDICTIONS)):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(home / REPORT, results / REPORT)
+        recognised = outcome.context.cohort.recognised
+        for kind, model in models.items():
+            stage_model(model, out / kind, new / kind, recognised, metrics, home == out)
+        lost = [kind for kind in models if is_last_copy(out / kind, new / kind, stages)]
+        if home == out and not all((stages / n).exists() for n in earlier.get("stages", [RUN])):
+            lost += _RESULTS
+        set_aside(out, lost)
+        outdated = [home / name for name in _RESULTS if not (results / name).exists()]
+    for file in outdated + [out / PARTIAL / name for name in _RESULTS if home == out]:
+        file.unlink(missing_ok=True)
+    with suppress(OSError):
+        (out / PARTIAL).rmdir()
+    kept = [f"{kind}/" for kind in found if kind not in models and (out / kind).is_dir()]
+    if kept := kept + [f"{METRICS} and the files beside it"] * (home != out):
+        log.warning("Kept from an earlier run in %s: %s.", out, ", ".join(kept))
 
 
-def _publish_model(model: ModelRef | None, target: Path, metrics: dict[str, Any]) -> None:
-    if model is None:
-        for name in (CARD, *FILES):
-            (target / name).unlink(missing_ok=True)
-        with suppress(OSError):
-            target.rmdir()
-        return
-    source = model.open(target.name, "grader")
-    files = [target / name for name in FILES]
-    if not all(map(Path.exists, files)) or (
-        (target / DESCRIPTION).read_bytes() != (source.path / DESCRIPTION).read_bytes()
-    ):
-        for file in files:
-            with replacing(file) as scratch:
-                shutil.copyfile(source.path / file.name, scratch)
-    write_text(target / CARD, model_card(open_model(target, source.kind), metrics))
-
-
-def _write_predictions(path: Path, outcome: Outcome, tested: Tested) -> None:
-    columns: dict[str, list[Any]] = {
-        "image": [str(item.photo.path) for item in tested.items],
-        "grade": tested.main.grades.tolist(),
-        "score": [round(score, 4) for score in tested.main.scores.tolist()],
-        "true_grade": [item.photo.grade for item in tested.items],
-        "group": outcome.context.cohort.people_of(tested.items).tolist(),
-    }
-    if tested.baseline:
-        columns["baseline_grade"] = tested.baseline.grades.tolist()
-    write_csv(path, list(columns), zip(*columns.values(), strict=True))
+def _same(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and filecmp.cmp(first, second, shallow=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lcl_core.data.audit import count_grades
+from lcl_core.data.audit import count_grades, count_patients
 from lcl_core.data.items import PreparedPhoto, grades_of
 from lcl_core.data.records import SPLITS
 from lcl_core.metrics.grading import (
@@ -14,6 +14,7 @@ from lcl_core.metrics.grading import (
     decision_rates,
     grading_metrics,
     interval,
+    refused_metrics,
     resampled_kappas,
 )
 from lcl_core.pipeline.evaluation import Predictions, predict
@@ -30,18 +31,20 @@ class Tested:
 def results_on_test(outcome: Outcome) -> Tested | None:
     if outcome.evaluation is None:
         return None
-    context = outcome.context
-    baseline = predict(context, outcome.baseline) if outcome.baseline else None
-    return Tested(context.cohort.graded("test"), predict(context, outcome.evaluation), baseline)
+    items = outcome.context.cohort.graded("test")
+    baseline = predict(outcome.baseline, items) if outcome.baseline else None
+    return Tested(items, predict(outcome.evaluation, items), baseline)
 
 
 def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     context, cohort = outcome.context, outcome.context.cohort
-    metrics = _grader_figures(outcome, tested) if tested else {}
+    metrics = _grader_metrics(outcome, tested) if tested else {}
     if outcome.detector:
         metrics["detector"] = (outcome.detector_test[0] if outcome.detector_test else {}) | {
             "grades_read": outcome.detector.open("detector")["made"].get("grades_read", 0)
         }
+        if outcome.detector_test and outcome.marked:
+            metrics["detector"]["refused"] = sum(p.split == "test" for p in outcome.marked.unusable)
         if outcome.healthy_eyes:
             metrics["detector"]["healthy_eyes"] = outcome.healthy_eyes
     if outcome.mining_table:
@@ -56,15 +59,34 @@ def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
             split: {"images": len(cohort.split(split)), "grades": count_grades(cohort.split(split))}
             for split in SPLITS
         },
+        "patients": count_patients(cohort.items),
         "left_out": {problem.kind: len(problem.files) for problem in cohort.left_out},
         "seconds": {stage: round(total, 1) for stage, total in seconds.items()},
     }
 
 
-def _grader_figures(outcome: Outcome, tested: Tested) -> dict[str, Any]:
+def _omitted(outcome: Outcome) -> dict[str, Any]:
+    """The graded photographs that might have been in the test set, and are not."""
+    cohort, data = outcome.context.cohort, outcome.context.config.data
+    given = [photo for photo in cohort.unusable if photo.split == "test"]
+    groups = {
+        "refused": [] if data.folds else given,
+        "refused_before_split": [
+            photo for photo in cohort.unusable if photo.split != "test" and cohort.test_is_drawn
+        ],
+        "seen_by_model": [item.photo for item in cohort.stale],
+    }
+    missing = sum(len(p.files) for p in cohort.problems if p.kind == "missing_photograph")
+    return {"missing": missing} | {
+        name: refused_metrics((p.grade for p in photos if p.grade is not None), data.scale)
+        for name, photos in groups.items()
+    }
+
+
+def _grader_metrics(outcome: Outcome, tested: Tested) -> dict[str, Any]:
     truth, people = grades_of(tested.items), outcome.context.cohort.people_of(tested.items)
 
-    def figures(predicted: Predictions) -> dict[str, Any]:
+    def measured(predicted: Predictions) -> dict[str, Any]:
         decision = predicted.decision
         result = grading_metrics(truth, predicted.grades, predicted.scores, people, decision.scale)
         if decision.screening and decision.scale.referable_from is not None:
@@ -76,9 +98,9 @@ def _grader_figures(outcome: Outcome, tested: Tested) -> dict[str, Any]:
             )
         return result | {"validation": predicted.validation}
 
-    metrics = figures(tested.main) | {"labels": len(outcome.labelled)}
+    metrics = measured(tested.main) | {"labels": len(outcome.labelled)} | _omitted(outcome)
     if tested.baseline:
-        metrics["baseline"] = baseline = figures(tested.baseline)
+        metrics["baseline"] = baseline = measured(tested.baseline)
         if None not in (metrics["kappa"], baseline["kappa"]):
             both = resampled_kappas(truth, [tested.baseline.grades, tested.main.grades], people)
             gain = metrics["kappa"] - baseline["kappa"]

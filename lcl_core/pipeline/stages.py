@@ -1,33 +1,29 @@
 """The pipeline, top to bottom."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from lcl_core.config.schema import Config
 from lcl_core.data.audit import summarise
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Problem
-from lcl_core.data.seen import Seen
+from lcl_core.data.site_key import obtain_site_key
 from lcl_core.errors import LclError, suggest
 from lcl_core.interfaces.samplers import Pool
-from lcl_core.pipeline.cache import Artifact, StageCache
-from lcl_core.pipeline.context import Context, ModelRef
-from lcl_core.pipeline.detection import (
-    detect,
-    detector_plugin,
-    obtain_detector,
-    read_detections,
-    score_detector,
-    score_on_healthy_eyes,
-)
+from lcl_core.pipeline.ancestry import ModelRef
+from lcl_core.pipeline.cache import StageCache
+from lcl_core.pipeline.context import Context
+from lcl_core.pipeline.detection import Scoring, detect, score_detector, score_on_healthy_eyes
+from lcl_core.pipeline.detector import detector_plugin, obtain_detector
 from lcl_core.pipeline.evaluation import Evaluation, evaluate
-from lcl_core.pipeline.inputs import Inputs, mines, pretrains
+from lcl_core.pipeline.gathering import gather
+from lcl_core.pipeline.inputs import Inputs
 from lcl_core.pipeline.labels import choose_labels, require_scorable
 from lcl_core.pipeline.marks import Truth, prepare_marks
-from lcl_core.pipeline.mining import mine, pool_items
+from lcl_core.pipeline.mining import Lesions, mine, pool_items
+from lcl_core.pipeline.preparation import PreparedSet
 from lcl_core.pipeline.pretraining import baseline_encoder, pretrain, reused_encoder
-from lcl_core.pipeline.roles import assemble
+from lcl_core.pipeline.roles import assign_roles
 from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
 
@@ -39,11 +35,13 @@ class Outcome:
     """What the stages that ran have given."""
 
     context: Context
+    until: str
     problems: list[Problem]
-    labelled: list[PreparedPhoto] = field(default_factory=list)
+    marked: PreparedSet | None = None
     truth: Truth | None = None
+    labelled: list[PreparedPhoto] = field(default_factory=list)
     detector: ModelRef | None = None
-    detector_test: tuple[dict[str, Any], Artifact] | None = None
+    detector_test: tuple[dict[str, Any], Scoring] | None = None
     healthy_eyes: dict[str, Any] | None = None
     pool_items: list[PreparedPhoto] = field(default_factory=list)
     pool: Pool | None = None
@@ -52,6 +50,13 @@ class Outcome:
     evaluation: Evaluation | None = None
     baseline: Evaluation | None = None
     grader: ModelRef | None = None
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether the grader is another than the starting encoder's."""
+        if self.baseline is None or self.evaluation is None:
+            return True
+        return self.baseline.fit != self.evaluation.fit
 
 
 def check_stage(name: str) -> str:
@@ -65,7 +70,7 @@ def reaches(until: str, stage: str) -> bool:
 
 
 def needs_detector(config: Config, until: str) -> bool:
-    return until in ("detector", "mine") or (mines(config) and reaches(until, "detector"))
+    return until in ("detector", "mine") or (config.mines and reaches(until, "detector"))
 
 
 def run_stages(
@@ -75,17 +80,29 @@ def run_stages(
     if plugin and config.reuse.detector is None and not stages.dry and not stages.has("detector"):
         plugin.check()
     generalises = plugin is None or plugin.generalises
-    marked, problems, truth = prepare_marks(config, inputs, plugin, stages)
-    cohort = assemble(config, inputs, marked, generalises, stages)
+    marked, truth, problems = None, None, []
+    if inputs.marked:
+        preprocessing = plugin.preprocessing if plugin else config.preprocessing
+        marked, truth = prepare_marks(config, inputs.marked, preprocessing, stages)
+        problems = marked.problems + truth.problems
+    gathered = gather(inputs, marked, config.preprocessing, stages)
+    cohort = assign_roles(
+        config, gathered, inputs.seen, inputs.seen_by_detector, generalises, stages
+    )
     context = Context(config, cohort, stages, runtime)
-    outcome = Outcome(context, cohort.problems + problems, truth=truth)
+    outcome = Outcome(context, until, cohort.problems + problems, marked, truth)
     for line in summarise(outcome.problems + cohort.left_out):
         log.warning("%s", line)
+    if until == "prepare":
+        return outcome
+
     budget = choose_labels(config, cohort)
     if reaches(until, "evaluate"):
         require_scorable(config, cohort, budget)
         outcome.labelled = budget
-    # Early, so that a failed download costs no training.
+    # Early, so that neither a folder that cannot be written nor a download costs any training.
+    if not stages.dry and any(item.patient_keys for item in gathered.items):
+        obtain_site_key()
     start = baseline_encoder(context) if reaches(until, "pretrain") else None
 
     if needs_detector(config, until):
@@ -97,28 +114,19 @@ def run_stages(
     if not reaches(until, "mine"):
         return outcome
 
-    items = outcome.pool_items = pool_items(context, with_marked=not generalises)
-    detections = outcome.detector and detect(context, outcome.detector, items, "mine")
-
-    @cache
-    def mined() -> tuple[Pool, list[dict[str, Any]]]:
-        found = read_detections(detections, len(items)) if detections else None
-        return mine(items, found, config.mining, config.preprocessing.size)
-
-    if not stages.dry and (detections or pretrains(config)):
-        outcome.pool, table = mined()
-        outcome.mining_table = table if detections else None
+    items, lesions = pool_items(context, with_marked=not generalises), None
+    if outcome.detector:
+        lesions = Lesions(detect(context, outcome.detector, items, "mine"), config.mining)
+    if not stages.dry and (lesions or config.pretrains):
+        outcome.pool_items = items
+        outcome.pool, outcome.mining_table = mine(items, lesions, config.preprocessing.size)
     if not reaches(until, "pretrain"):
         return outcome
 
-    def upstream() -> Seen:
-        return outcome.detector.open("detector").seen() if outcome.detector else Seen.of()
-
     outcome.encoder = reused_encoder(context) or start
-    if start and pretrains(config):
-        lesions = {"detections": detections.key} | config.mining.dump() if detections else None
-        outcome.encoder = pretrain(context, start, items, lesions, mined, upstream)
+    if start and config.pretrains:
+        outcome.encoder = pretrain(context, start, items, lesions)
     if outcome.encoder and reaches(until, "evaluate"):
-        outcome.evaluation = evaluate(context, outcome.encoder, outcome.labelled)
-        outcome.baseline = evaluate(context, start, outcome.labelled) if start else None
+        outcome.evaluation = evaluate(context, outcome.encoder, budget)
+        outcome.baseline = evaluate(context, start, budget) if start else None
     return outcome

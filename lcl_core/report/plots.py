@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -12,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
+from lcl_core.metrics.curves import Curve
 from lcl_core.report.page import data_uri
 from lcl_core.report.palette import ON_PAPER
 
@@ -28,17 +28,9 @@ _STYLE: Any = {
 }
 
 
-@dataclass(frozen=True)
-class Line:
-    x: ArrayLike
-    y: ArrayLike
-    #: (2, n): the ends of an interval around `y`.
-    band: ArrayLike | None = None
-
-
 @matplotlib.rc_context(_STYLE)
 def lines(
-    series: Mapping[str, Line],
+    series: Mapping[str, Curve],
     x: str,
     y: str,
     log_x: bool = False,
@@ -76,12 +68,8 @@ def intervals(names: Sequence[str], values: ArrayLike, ends: ArrayLike, x: str) 
 
 @matplotlib.rc_context(_STYLE)
 def embedding_map(
-    features: NDArray[np.float32], grades: NDArray[np.int_], names: Mapping[int, str]
+    points: NDArray[np.float32], grades: NDArray[np.int_], names: Mapping[int, str]
 ) -> bytes:
-    from sklearn.decomposition import PCA
-
-    spread = features.std(axis=0)
-    points = PCA(2, random_state=0).fit_transform(features / (spread + 0.1 * spread.mean() + 1e-9))
     axes = _axes("First principal component", "Second principal component")
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.95, len(names)))
     dots = [

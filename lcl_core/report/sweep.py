@@ -7,9 +7,10 @@ import numpy as np
 
 from lcl_core.config.schema import Config
 from lcl_core.files import write_text
+from lcl_core.metrics.curves import Curve
 from lcl_core.models.provenance import versions
 from lcl_core.report.page import render
-from lcl_core.report.plots import Line, as_image, intervals, lines
+from lcl_core.report.plots import as_image, intervals, lines
 from lcl_core.sweeps.grid import Sweep
 from lcl_core.sweeps.tables import Cell, Table
 
@@ -43,5 +44,5 @@ def _plot(sweep: Sweep, cells: Sequence[Cell]) -> bytes:
     for place, cell in enumerate(cells):
         rows.setdefault(", ".join(cell.key[:across] + cell.key[across + 1 :]), []).append(place)
     shares = np.array([100 * float(cell.key[across]) for cell in cells])
-    series = {name: Line(shares[own], kappas[own], ends[own].T) for name, own in rows.items()}
+    series = {name: Curve(shares[own], kappas[own], ends[own].T) for name, own in rows.items()}
     return lines(series, "Labels (%)", "Test kappa", log_x=True, size=(7, 4.5))

@@ -7,11 +7,10 @@ from typing import Any
 import matplotlib
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_curve
 
 from lcl_core.files import write_text
 from lcl_core.report.page import embedded, render
-from lcl_core.report.plots import Line, as_image, lines
+from lcl_core.report.plots import as_image, lines
 from lcl_core.tissue.classifier import TissueClassifier
 from lcl_core.tissue.evaluation import Trial
 
@@ -23,8 +22,8 @@ def write_tissue_report(
 ) -> None:
     rocs = {}
     for name, trial in trials.items():
-        if curves := {task: Line(*roc_curve(*pair)[:2]) for task, pair in trial.curves.items()}:
-            rocs[name] = as_image(lines(curves, "1 - specificity", "Sensitivity", unit=True))
+        if trial.curves:
+            rocs[name] = as_image(lines(trial.curves, "1 - specificity", "Sensitivity", unit=True))
     patches = next(iter(trials.values())).patches
     samples = {name: _strip(patches.pixels[patches.classes == name]) for name in patches.counts}
     atoms = {}

@@ -7,7 +7,16 @@ from typing import Any
 from lcl_core.errors import LclError
 from lcl_core.files import read_json, write_json
 
-VERSIONS = {"model": 1, "prepared": 1, "run": 1, "stage": 1, "checkpoint": 1, "metrics": 1}
+#: Each format's reader opens the earlier versions too.
+VERSIONS = {
+    "model": 2,
+    "export": 1,
+    "prepared": 2,
+    "run": 2,
+    "stage": 2,
+    "checkpoint": 1,
+    "metrics": 1,
+}
 
 
 def stamp(name: str) -> dict[str, Any]:
@@ -17,9 +26,9 @@ def stamp(name: str) -> dict[str, Any]:
 def check_stamp(content: object, name: str, path: Path) -> None:
     if not isinstance(content, Mapping) or content.get("format") != f"lcl-{name}":
         raise LclError(f"{path}: not an LCL {name} file.")
-    if (version := content.get("format_version")) != VERSIONS[name]:
+    if (version := content.get("format_version")) not in range(1, VERSIONS[name] + 1):
         raise LclError(
-            f"{path}: has format version {version}, and this LCL reads version "
+            f"{path}: has format version {version}, and this LCL reads up to version "
             f"{VERSIONS[name]}. Upgrade LCL."
         )
 

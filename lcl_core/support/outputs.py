@@ -2,14 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from lcl_core.errors import LclError
 from lcl_core.files import writing_to
+from lcl_core.support.progress import log
 
 MARKER = ".lcl"
+EARLIER = "earlier"
 
 
 def require_outside(out: Path, inputs: Iterable[Path]) -> None:
@@ -52,6 +55,43 @@ def claimed(folder: Path, purpose: str) -> Iterator[None]:
             # Input that is refused before any work leaves nothing behind.
             if is_new and all(each.name.startswith(MARKER) for each in folder.iterdir()):
                 shutil.rmtree(folder)
+
+
+@contextmanager
+def replacing_files(folder: Path, last: Collection[str] = ()) -> Iterator[Path]:
+    """Yields a scratch folder. Once all its files are whole, they replace those of `folder`.
+
+    Files whose names are in `last` vouch for the others, and so move after them.
+    """
+    scratch = folder / f"{MARKER}.new"
+    with writing_to(folder):
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+            files = [each for each in scratch.rglob("*") if each.is_file()]
+            moves = {file: folder / file.relative_to(scratch) for file in files}
+            for file, target in moves.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if target.is_dir():
+                    raise LclError(f"{target}: is a folder, where a result belongs. Move it away.")
+                with file.open("rb+") as opened:
+                    os.fsync(opened.fileno())
+            for file in sorted(files, key=lambda each: each.name in last):
+                file.replace(moves[file])
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def set_aside(folder: Path, names: Iterable[str]) -> None:
+    """Copies files and folders that are about to be replaced, and exist nowhere else."""
+    if not (present := [folder / name for name in names if (folder / name).exists()]):
+        return
+    target = next(p for n in count(1) if not (p := folder / EARLIER / str(n)).exists())
+    target.mkdir(parents=True)
+    for each in present:
+        (shutil.copytree if each.is_dir() else shutil.copy2)(each, target / each.name)
+    log.warning("The only copy of %s is kept in %s.", ", ".join(p.name for p in present), target)
 
 
 def starts_like(file: Path, signature: bytes) -> bool:

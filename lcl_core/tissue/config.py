@@ -12,6 +12,8 @@ from lcl_core.options import Options, Share
 from lcl_core.support.yaml_files import BUILT_IN
 
 VESSEL, BACKGROUND = "vessel", "background"
+#: Whose patients files in any general format show: the same as those of a run on a plain folder.
+UNNAMED_COHORT = "folder"
 
 
 class Drawing(Options):

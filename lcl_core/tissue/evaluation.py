@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from lcl_core.data.splits import deal_folds
+from lcl_core.metrics.curves import Curve, roc_points
 from lcl_core.metrics.grading import roc_auc
 from lcl_core.tissue.classifier import TissueClassifier
 from lcl_core.tissue.patches import PatchSet
@@ -19,11 +20,11 @@ from lcl_core.tissue.patches import PatchSet
 
 @dataclass(frozen=True)
 class Trial:
-    """One test set: its figures, and each task's truth and cross-validated scores."""
+    """One test set: its metrics, and each task's cross-validated ROC curve."""
 
     patches: PatchSet
-    figures: dict[str, Any]
-    curves: dict[str, tuple[NDArray[np.bool_], NDArray[np.float64]]]
+    metrics: dict[str, Any]
+    curves: dict[str, Curve]
 
 
 def run_trial(classifier: TissueClassifier, patches: PatchSet) -> Trial:
@@ -35,24 +36,24 @@ def run_trial(classifier: TissueClassifier, patches: PatchSet) -> Trial:
     tasks = {t: np.isin(classes, members) for t, members in classifier.config.tasks.items()}
     if not any(members.any() for members in tasks.values()):
         tasks = dict(zip(classes, np.eye(len(classes), dtype=bool), strict=True))
-    figures, curves = {}, {}
+    metrics, curves = {}, {}
     for task, members in tasks.items():
         positive = members[labels]
         if positive.all() or not positive.any():
             continue
         scores = cross_validated(plugin.classifier(), features, positive, patches.photographs)
         by_colour = cross_validated(control, colours, positive, patches.photographs)
-        figures[task] = {
+        metrics[task] = {
             "auc": None if scores is None else roc_auc(positive, scores),
             "auc_frozen": roc_auc(positive, shares[:, members].sum(axis=1)),
             "auc_mean_colour": None if by_colour is None else roc_auc(positive, by_colour),
             "positive_photographs": len(set(patches.photographs[positive])),
         }
         if scores is not None:
-            curves[task] = (positive, scores)
+            curves[task] = roc_points(positive, scores)
     confusion = confusion_matrix(labels, shares.argmax(axis=1), labels=range(len(classes)))
     summary = {"patches": patches.counts, "notes": list(patches.notes)}
-    return Trial(patches, summary | {"tasks": figures, "confusion": confusion.tolist()}, curves)
+    return Trial(patches, summary | {"tasks": metrics, "confusion": confusion.tolist()}, curves)
 
 
 def cross_validated(

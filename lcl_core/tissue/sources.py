@@ -1,8 +1,6 @@
 """Patches from a data set with lesion marks, or from a folder for each class."""
 
-import hashlib
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,31 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from lcl_core.data.audit import summarise
+from lcl_core.data.gate import Gate
 from lcl_core.data.groups import person_groups, picture_groups
 from lcl_core.data.items import PreparedPhoto, usable
-from lcl_core.data.listing import children, find_photos
 from lcl_core.data.masks import read_mask
 from lcl_core.data.records import Mark, MarkedPhoto
 from lcl_core.data.seen import Seen
-from lcl_core.data.splits import TEST, carve, given_splits, highest_in_group
-from lcl_core.errors import LclError
-from lcl_core.files import require_file
-from lcl_core.imaging.decode import BadPhoto, decode
-from lcl_core.imaging.fingerprint import BITS, found_in
+from lcl_core.data.splits import TEST, carve, given_splits
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.imaging.stream import pictures
 from lcl_core.interfaces.datasets import Source
 from lcl_core.interfaces.tissue_models import Patches
+from lcl_core.pipeline.namespaces import Namespace
+from lcl_core.pipeline.sharing import tally
 from lcl_core.sources.recognition import find_marks
 from lcl_core.support.parallel import ahead
-from lcl_core.support.progress import tracked
+from lcl_core.support.progress import log, tracked
 from lcl_core.support.seeds import derive, generator
-from lcl_core.tissue.config import BACKGROUND, VESSEL, TissueConfig
+from lcl_core.tissue.config import BACKGROUND, UNNAMED_COHORT, VESSEL, TissueConfig
+from lcl_core.tissue.patch_folders import patches_in_folders
 from lcl_core.tissue.patches import PatchSet, take_turns
 from lcl_core.tissue.sites import cut, healthy_sites, lesion_sites
 
 FILTER_NOTE = "Vessel and background patches were labelled by a vesselness filter, not by people."
-_FEWEST_PHOTOGRAPHS = 5
 
 
 def load_patches(
@@ -46,13 +43,14 @@ def load_patches(
     """The training patches or, given what a model was `trained_on`, those that it has not seen."""
     marks = find_marks(Source(path))
     if marks is None:
-        return _from_folders(path, config, trained_on, wanted)
+        return patches_in_folders(path, config, trained_on, wanted)
     reader, found = marks
     preprocessing = Preprocessing(size=config.patches.size)
     photos = [each.photo for each in found.photos]
     looked = pictures([photo.path for photo in photos], Preprocessing(size=64), "Checking")
+    cohort = UNNAMED_COHORT if Namespace.of(None, reader).is_general else reader
     items, problems = usable(
-        photos, [p.facts if isinstance(p, Picture) else p for p in looked], reader, None
+        photos, [p.facts if isinstance(p, Picture) else p for p in looked], cohort, None
     )
     chosen = _chosen(items, config, trained_on)
     by_path = {each.photo.path: each for each in found.photos}
@@ -73,7 +71,9 @@ def load_patches(
     drawn = take_turns(
         offers, drawing.per_class, drawing.patch_size, generator(config.seed, "turns")
     )
-    notes = [str(problem) for problem in found.problems + problems]
+    for line in summarise(found.problems + problems):
+        log.warning("%s", line)
+    notes = tally(found.problems + problems)
     if {VESSEL, BACKGROUND} & drawn.counts.keys() and not all(m.vessels for m in found.photos):
         notes.append(FILTER_NOTE)
     used = [i for i, p in chosen if not lends or items[p].facts.digest in drawn.photographs]
@@ -94,10 +94,8 @@ def _chosen(
             barred = carve(
                 items, people, splits, everything, (0, config.test_fraction), config.seed
             )
-    barred = highest_in_group(barred.astype(int), people).astype(bool)
-    return [
-        (item, p) for item, p, bar in zip(items, people.tolist(), barred, strict=True) if not bar
-    ]
+    rows = np.flatnonzero(Gate.around(items, people, barred).admits(items)).tolist()
+    return [(items[row], int(people[row])) for row in rows]
 
 
 def _offer(
@@ -136,62 +134,3 @@ def _vessel_mask(path: Path, picture: Picture) -> NDArray[np.bool_]:
         np.asarray(mask.resize((right - left, bottom - top), Image.Resampling.BOX, box)) > 127
     )
     return result
-
-
-def _from_folders(
-    root: Path, config: TissueConfig, trained_on: Seen | None, wanted: Callable[[str], bool]
-) -> PatchSet:
-    files = [
-        (f.name, path)
-        for f in children(root)
-        if f.is_dir() and wanted(f.name)
-        for path in find_photos(f)
-    ]
-    if not files:
-        raise LclError(f"{root}: has neither lesion marks nor a folder of patches for each class.")
-    pixels = _read_patches([path for _, path in files])
-    # `eye12_3.png` and `eye12_4.png` are taken to come from one photograph.
-    keys = [re.sub(r"[-_ ]\d+$", "", path.stem) for _, path in files]
-    notes = []
-    hashes = [hashlib.shake_128(patch.tobytes()).digest(BITS // 8) for patch in pixels]
-    if len(set(keys)) < _FEWEST_PHOTOGRAPHS:
-        keys = [each[:16].hex() for each in hashes]
-        notes.append(
-            "The files' names do not say which photograph a patch is from (PHOTO_N.png), "
-            "so patches of one photograph may lie on both sides of a split."
-        )
-    fingerprints = np.frombuffer(b"".join(hashes), np.uint8).reshape(len(files), -1)
-    groups = np.unique(keys, return_inverse=True)[1]
-    if trained_on is None:
-        lots = sorted(set(keys), key=lambda key: derive(config.seed, key))
-        barred = np.isin(keys, lots[: round(config.test_fraction * len(lots))])
-    else:
-        barred = (
-            highest_in_group(found_in(fingerprints, trained_on.fingerprints).astype(int), groups)
-            > 0
-        )
-    kept = ~barred
-    seen = Seen(np.unique(fingerprints[kept], axis=0), Seen.of().patients)
-    classes = np.array([name for name, _ in files])
-    return PatchSet(pixels[kept], classes[kept], np.array(keys)[kept], seen, tuple(notes))
-
-
-def _read_patches(paths: Collection[Path]) -> Patches:
-    patches: list[NDArray[np.uint8]] = []
-    for path in paths:
-        require_file(path, megabytes=10)
-        try:
-            patch = np.asarray(decode(path.read_bytes()).image)
-        except BadPhoto as bad:
-            raise LclError(f"{path}: {bad}.") from bad
-        height, width, _ = patch.shape
-        if height != width or not 5 <= width <= 129:
-            raise LclError(
-                f"{path}: is {width}x{height}. A patch is a square of 5 to 129 pixels a side."
-            )
-        if patches and patch.shape != patches[0].shape:
-            raise LclError(
-                f"{path}: is {width} pixels wide, and the patches before it {len(patches[0])}."
-            )
-        patches.append(patch)
-    return np.stack(patches)

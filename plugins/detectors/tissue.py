@@ -1,7 +1,6 @@
 """Finds lesions with a tissue model, with no deep detector."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
@@ -36,9 +35,6 @@ class TissueDetector(Detector):
     @property
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(size=self.options.size)
-
-    def inputs(self) -> Any:
-        return self.options.model.recipe()
 
     def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
         options, side = self.options, self.options.patch_size

@@ -15,6 +15,7 @@ import torch
 
 import lcl_core
 from lcl_core.data.seen import Seen
+from lcl_core.data.site_key import VARIABLE
 from lcl_core.data.synthetic import write_synthetic
 from lcl_core.inference.detector import StoredDetector
 from lcl_core.interfaces.detectors import DetectorState
@@ -26,6 +27,7 @@ from lcl_plugins.detectors.mmdetection.bridge import build_detector
 from lcl_plugins.detectors.mmdetection.detector import MmdetDetector
 
 PHOTO = "data/graded/4_left.jpg"
+HALF = [0.5] * 3
 
 
 def patterned(network):
@@ -42,11 +44,17 @@ def write_samples():
     torch.save(patterned(Encoder("test_resnet").network), "start.pt")
     settings = {
         "preprocessing.size": 32,
-        "encoder": {"architecture": "test_resnet", "weights": "start.pt"},
+        "encoder": {
+            "architecture": "test_resnet",
+            "weights": "start.pt",
+            "mean": HALF,
+            "std": HALF,
+        },
         "pretrain": None,
         "hardware.precision": "fp32",
     }
     lcl_core.run("demo", "run", data="prepared", settings=settings, until="evaluate")
+    lcl_core.export("run/grader", "timm", "export.pt")
 
     plugin = MmdetDetector(size=64, start="random", max_boxes=5, min_score=0)
     config = plugin._config(1)
@@ -87,6 +95,9 @@ if __name__ == "__main__":
     archive = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        # A key that guards nothing, so that the archive's records can be read anywhere.
+        os.environ[VARIABLE] = "site.key"
+        Path("site.key").write_text("sample" * 8)
         write_samples()
         Path("answers.json").write_text(json.dumps(answers()))
         for path in Path().rglob("*"):

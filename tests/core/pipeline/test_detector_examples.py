@@ -82,7 +82,7 @@ def test_a_detector_gets_shapes_and_the_graded_eyes_that_leak_nothing(sets, hand
 def test_a_detector_reads_only_the_grades_that_the_grader_may(budget, sets, handed, tmp_path):
     lcl_core.run("demo", tmp_path, **sets, settings=GRADED | budget, until="detector")
     read = known(handed, "healthy") | known(handed, "diseased")
-    settings = GRADED | budget | {"pretrain": None}
+    settings = NO_PRETRAINING | budget
     lcl_core.run("demo", tmp_path / "b", data=sets["data"], settings=settings, until="evaluate")
     rows = rows_of(tmp_path / "b" / "splits.csv")
     allowed = {r["image"].rpartition("/")[2][:-4] for r in rows if r["label_used"] == "1"}

@@ -141,7 +141,7 @@ def test_each_preset_runs_by_config_alone(preset, drawn, tmp_path):
         preset,
         tmp_path,
         data=drawn / "graded",
-        lesions=drawn / "marked",
+        lesions=drawn / "marked" if "detector" in settings else None,
         settings=settings,
         until="evaluate",
     )

@@ -1,0 +1,3 @@
+# The preset that a command takes when it is given none.
+demo: demo
+tissue: tuned

@@ -1,0 +1,95 @@
+"""Refuses a run whose settings cannot work, or can have no effect, on its data."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from lcl_core.config.loading import load_config, presets
+from lcl_core.config.schema import Config, DataSource
+from lcl_core.data.records import Dataset, MarkSet
+from lcl_core.data.scale import plain
+from lcl_core.errors import LclError, suggest
+from lcl_core.support.yaml_files import read_yaml
+
+
+def require_grades(dataset: Dataset, source: DataSource, advice: str) -> None:
+    if not _has_grades(dataset):
+        notes = "".join(f" {p}" for p in dataset.problems if p.kind == "not_labels")
+        raise LclError(f"{source.path}: found no grades. {advice}{notes}")
+
+
+def require_detector(config: Config) -> None:
+    if config.reuse.detector:
+        return
+    if not (config.lesions.path and config.detector):
+        raise LclError(
+            "This config learns from lesion patches, and has no way to find lesions. Either\n"
+            "  give lesion marks to train a detector:  --lesions PATH\n"
+            "  reuse an earlier detector:              --detector DIR\n"
+            "  reuse an earlier encoder:               --encoder DIR\n"
+            f"  or run a preset that needs no lesions:  {', '.join(_presets_without_lesions())}"
+        )
+    if config.lesions.self_training and not config.detector.create().self_trains:
+        raise LclError(
+            f"lesions.self_training: the detector '{config.detector.name}' cannot learn from "
+            "eyes that have no marks. Choose one that can, or set it to false."
+        )
+    if config.lesions.self_training and config.data.scale.referable_from is None:
+        raise LclError(
+            "lesions.self_training: learns from referable eyes, and the scale does not say "
+            "which those are. Give it `referable_from`."
+        )
+
+
+def refuse_idle(
+    config: Config, main: Dataset, more: Sequence[Dataset], marks: MarkSet | None
+) -> None:
+    """Keys that the user set, and that this data leaves without effect."""
+    given = {photo.split for photo in main.photos if photo.grade is not None}
+    idle = {}
+    if "test" in given:
+        idle["data.test_fraction"] = "the set has a test split of its own"
+    if "val" in given and not config.data.folds:
+        idle["data.validation_fraction"] = "the set has a validation split of its own"
+    if marks:
+        held = {"val", "test"} if config.lesions.score_on == "test" else {"val"}
+        if held & {each.photo.split for each in marks.photos}:
+            idle["lesions.test_fraction"] = "the marks have a held-out split of their own"
+        if not any(map(_has_grades, [main, *more])):
+            for key in ("healthy", "self_training"):
+                if getattr(config.lesions, key):
+                    idle[f"lesions.{key}"] = "no photograph has a grade (--labels FILE)"
+    lines = [f"{k}: no effect, because {why}." for k, why in idle.items() if config.was_set(k)]
+    if lines:
+        raise LclError("\n".join(lines))
+
+
+def refuse_unknown_lesions(config: Config, marked: Sequence[str]) -> None:
+    """A preset's list covers many sets' spellings, so its names are no mistake."""
+    if not config.was_set("lesions.ignore"):
+        return
+    given = {plain(name): name for name in config.lesions.ignore}
+    inherited = {name for some in _presets_ignored() if some <= given.keys() for name in some}
+    lines = [
+        f"lesions.ignore: the marks have no lesion '{name}'. {suggest(name, marked)}"
+        for key, name in given.items()
+        if key not in inherited and key not in map(plain, marked)
+    ]
+    if lines:
+        raise LclError("\n".join(lines))
+
+
+def _has_grades(dataset: Dataset) -> bool:
+    return any(photo.grade is not None for photo in dataset.photos)
+
+
+def _presets_without_lesions() -> Iterator[str]:
+    for name in sorted(presets()):
+        # A sweep is no preset for a run.
+        with suppress(LclError):
+            if not load_config(name).mines:
+                yield name
+
+
+def _presets_ignored() -> Iterator[set[str]]:
+    for path in presets().values():
+        yield {*map(plain, (read_yaml(path).get("lesions") or {}).get("ignore") or ())}
