@@ -35,8 +35,9 @@ VOCABULARY: Vocabulary = {
     "split": _ranks("split subset partition usage", "set"),
     "gradable": _ranks("gradable gradeable adjudicated_gradable is_gradable"),
 }
-YES = {"1", "10", "yes", "y", "true", "x"}
+YES = {"yes", "y", "true", "x"}
 NO = {"0", "00", "no", "n", "false"}
+UNKNOWN = {"", "na", "nan", "null", "none", "unknown"}
 
 
 def words(name: str) -> list[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
-from lcl_core.data.headers import IMAGE_HEADERS, NO, YES, words
-from lcl_core.data.lookup import EYES, is_photo_name
-from lcl_core.data.scale import Scale, plain
+from lcl_core.data.both_eyes import each_eye, eye_columns
+from lcl_core.data.headers import NO, YES, words
+from lcl_core.data.lookup import is_photo_name
+from lcl_core.data.scale import Scale, plain, whole_number
 from lcl_core.data.tables import Columns, Row, Table, TableFile, Vocabulary, match, with_named
 from lcl_core.errors import LclError
 
-_SIDES = ("left", "right")
 _SAYS_GRADE = {"grade", "level", "levels", "stage", "severity", "icdr"}
 _SAYS_DISEASE = {"dr", "rdr", "retinopathy", "disease", "referable", "refer"}
 
@@ -36,7 +36,7 @@ def unfold(
         return len({*grades.values()} - {None}) >= (3 if "grade" in columns else 2)
 
     def paired(cells: list[str]) -> Columns | None:
-        return _eye_columns(cells, vocabulary, named, needed)
+        return eye_columns(cells, vocabulary, named, needed)
 
     table = file.find(lambda cells: ordinary(cells) or paired(cells) or one_hot(cells))
     if table is None:
@@ -49,7 +49,7 @@ def unfold(
                 f"{file.path}: has one grade for both eyes, which may be only the worse eye's. "
                 "Give each eye a column or, to use it for both, name it (--column grade=HEADER)."
             )
-        return list(_each_eye(table, columns, needed))
+        return list(each_eye(table, columns, needed))
     columns = match(table.header, vocabulary)
     if one_hot(table.header):
         return list(_from_one_hot(table, columns, scale))
@@ -73,71 +73,6 @@ def refuse_yes_or_no(rows: Sequence[Row], scale: Scale, path: object) -> None:
             )
 
 
-def _eye_columns(
-    cells: list[str], vocabulary: Vocabulary, named: Mapping[str, str], needed: str
-) -> Columns | None:
-    """Roles such as `left image` beside those that both eyes share, if a row has both eyes."""
-    sides, rests = [], []
-    for cell in cells:
-        own = words(cell)
-        found = {EYES[word] for word in own if word in EYES}
-        sides.append(found.pop() if len(found) == 1 else None)
-        rests.append(" ".join(word for word in own if word not in EYES and word != "eye"))
-    if not {*sides} >= {*_SIDES}:
-        return None
-    columns = match(["" if side else c for c, side in zip(cells, sides, strict=True)], vocabulary)
-    shared_image = any(
-        match([cells[at]], {"": IMAGE_HEADERS[:-2]}) for at in columns.get("image", [])
-    )
-    for eye in _SIDES:
-        own = [rest if side == eye else "" for rest, side in zip(rests, sides, strict=True)]
-        roles = {
-            role: vocabulary[role] for role in ("image", "grade", "gradable") if role in vocabulary
-        }
-        found_here = match(own, roles)
-        # A header that is only `Left` stands over whichever of the two is not said otherwise.
-        if bare := [at for at, side in enumerate(sides) if side == eye and not rests[at]]:
-            lacking = "grade" if needed == "grade" and "grade" not in found_here else "image"
-            if not shared_image and lacking not in named:
-                found_here.setdefault(lacking, bare)
-        columns |= {f"{eye} {role}": places for role, places in found_here.items()}
-    images, grades = (all(f"{e} {role}" in columns for e in _SIDES) for role in ("image", "grade"))
-    if not shared_image and "image" not in named and (person := columns.pop("image", None)):
-        columns.setdefault("patient", person)
-    if not all(role in columns or f"left {role}" in columns for role in named):
-        return None
-    if images:
-        return columns if grades or needed != "grade" or "grade" in columns else None
-    is_ordinary = {"image", "grade"} <= columns.keys()
-    return columns if grades and not is_ordinary and columns.keys() & {"image", "patient"} else None
-
-
-def _each_eye(table: Table, columns: Columns, needed: str) -> Iterator[Row]:
-    places = columns.get("left grade") or columns.get("grade")
-    heading = table.header[places[0]] if places else ""
-    for row in table.rows(columns):
-        eyes: Sequence[str] = _SIDES
-        if "image" in columns and "left image" not in columns:
-            said = EYES.get(plain(row["eye"]))
-            eyes = [said] if said else [eye for eye in _SIDES if row[f"{eye} grade"]] or [""]
-            if len(eyes) > 1:
-                raise LclError(
-                    f"{row.where}: both eyes have a grade, and there is one image. "
-                    "Add a column 'eye', or a column for each eye's image."
-                )
-        for eye in eyes:
-            own = {k.split()[1]: v for k, v in row.cells.items() if k.startswith(f"{eye} ")}
-            cells = row.cells | own | {"eye": eye, "heading": heading}
-            cells.setdefault("image", row["patient"] and f"{row['patient']}_{eye}")
-            if "patient" not in columns and "left image" in columns:
-                # The row is all that says that the two eyes are one person's.
-                cells["patient"] = row["left image"] or row["right image"]
-            if plain(cells["image"]) in ("", "na", "nan", "none", "missing"):
-                cells["image"] = ""
-            if cells["image"] or needed == "patient" or (eye and "image" in columns):
-                yield Row(row.where, cells)
-
-
 def _grade_columns(cells: Sequence[str], scale: Scale) -> dict[int, int | None]:
     grades = scale.read_titles(cells)
     return {at: grades[cell] for at, cell in enumerate(cells) if cell in grades}
@@ -149,11 +84,9 @@ def _from_one_hot(table: Table, columns: Columns, scale: Scale) -> Iterator[Row]
     absent = [scale.name(grade) for grade in scale.grades if grade not in grades.values()]
     columns = {role: places for role, places in columns.items() if role != "grade"}
     for row in table.rows(columns | {role: [at] for role, at in roles.items()}):
-        flags = {
-            at: "?" if row[role] in ("10", "-1") else plain(row[role]) for role, at in roles.items()
-        }
-        chosen = [at for at, flag in flags.items() if flag and flag not in NO]
-        if len(chosen) > 1 or any(flags[at] not in YES for at in chosen):
+        flags = {at: _flag(row[role]) for role, at in roles.items()}
+        chosen = [at for at, flag in flags.items() if flag != 0]
+        if len(chosen) > 1 or any(flags[at] != 1 for at in chosen):
             raise LclError(
                 f"{row.where}: with a column for each grade, one should hold 1 and the others 0. "
                 f"See {' and '.join(table.header[at] for at in chosen)}."
@@ -167,25 +100,37 @@ def _from_one_hot(table: Table, columns: Columns, scale: Scale) -> Iterator[Row]
         yield Row(row.where, row.cells | {"grade": "" if grade is None else str(grade)})
 
 
+def _flag(cell: str) -> int | None:
+    if (number := whole_number(cell)) is not None:
+        return number
+    return 1 if plain(cell) in YES else 0 if not cell or cell.casefold() in NO else None
+
+
 def _without_header(file: TableFile, scale: Scale) -> list[Row]:
     """A list of a name and a grade. With more columns, which one is the grade would be a guess."""
     lists = []
     for reading in file.readings:
         lines = ((number, _name_and_grade(cells, file.spaced)) for number, cells in reading())
-        first = next((line for line in lines if not line[1][0].startswith("#")), None)
+        # A title is alone in its row. A row of two words may be a header of something else.
+        first = next((x for x in lines if len(x[1]) > 1 and not x[1][0].startswith("#")), None)
         if first is None or len(first[1]) != 2:
             continue
         name, grade = first[1]
         if scale.spells(grade) or (is_photo_name(name) and (grade.isdigit() or not grade)):
             lists.append(Table(file.path, ["image", "grade"], chain([first], lines)))
     rows = lists[0].rows({"image": [0], "grade": [1]}) if len(lists) == 1 else []
-    return [Row(row.where, row.cells | {"heading": ""}) for row in rows]
+    graded = any(row["grade"] for row in rows)
+    return [Row(row.where, row.cells | {"heading": ""}) for row in rows if graded]
 
 
-def _name_and_grade(cells: list[str], spaced: bool) -> list[str]:
-    cells = [cell for cell in cells if cell]
+def _name_and_grade(given: list[str], spaced: bool) -> list[str]:
+    cells = [cell for cell in given if cell]
     if len(cells) == 2 and is_photo_name(cells[1]):
         return cells[::-1]
+    if len(cells) == 1 and is_photo_name(cells[0]) and (spaced or len(given) > 1):
+        return [*cells, ""]
+    if len(given) == 2:
+        return given
     if spaced and len(cells) > 2:
         end = next((n for n, c in enumerate(cells, start=1) if is_photo_name(c)), len(cells) - 1)
         return [" ".join(cells[:end]), " ".join(cells[end:])]

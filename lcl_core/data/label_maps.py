@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lcl_core.data.mask_colours import Colour
-from lcl_core.data.scale import plain
+from lcl_core.data.scale import plain, whole_number
+from lcl_core.data.tables import NoHeader, read_table
 from lcl_core.errors import LclError
 from lcl_core.files import read_json, read_text
 from lcl_core.support.yaml_files import read_yaml
@@ -16,6 +17,15 @@ LABEL_MAP_NAME = (
     r"|_?classes\.(txt|csv|json|ya?ml)|labels\.(txt|json)|data(set)?\.(json|ya?ml)"
 )
 _BACKGROUND = {"background", "bg", "unlabeled", "unlabelled", "none", "normal", "healthy"}
+_NUMBERS = ("number", "red", "green", "blue")
+_COLUMNS = {
+    "name": [["name", "class_name", "class_names", "label_name"], ["class"], ["label"]],
+    "number": [["pixel_value", "value", "grey", "gray"], ["index", "class_id"], ["id"]],
+    "red": [["r", "red"]],
+    "green": [["g", "green"]],
+    "blue": [["b", "blue"]],
+    "colour": [["colour", "color", "rgb", "hex"]],
+}
 _VOID = {"void", "ignore", "unknown"}
 
 
@@ -39,7 +49,7 @@ def read_label_map(path: Path) -> list[MaskClass]:
     suffix = path.suffix.lower()
     if suffix in (".json", ".yaml", ".yml"):
         entries = _entries(read_json(path, 100) if suffix == ".json" else read_yaml(path))
-    else:
+    elif not (entries := _headed(path)):
         lines = (line.strip() for line in read_text(path, megabytes=100).splitlines())
         entries = [_cells(line) for line in lines if line and not line.startswith("#")]
     classes = [_parsed(entry) for entry in entries]
@@ -57,9 +67,27 @@ def read_label_map(path: Path) -> list[MaskClass]:
     return classes
 
 
+def _headed(path: Path) -> list[list[str]]:
+    """A table's columns may come in any order, among others."""
+    try:
+        rows = read_table(path, _COLUMNS, ["name"]) if path.suffix.lower() != ".txt" else []
+    except NoHeader:
+        return []
+    entries = []
+    for row in rows:
+        given = {role: whole_number(row[role]) for role in _NUMBERS if role in row.cells}
+        if None in given.values():
+            raise LclError(f"{row.where}: expected whole numbers for {', '.join(given)}.")
+        numbers = [str(number) for number in given.values()]
+        first = numbers[: "number" in given]
+        colour = _cells(f",{row['colour']}")
+        entries.append([*first, row["name"], *numbers[len(first) :], *filter(None, colour)])
+    return entries
+
+
 def _cells(line: str) -> list[str]:
     cells = [cell.strip(" \"'()[]") for cell in re.split(r"[,:;=\t|]", line)]
-    # Spaces part the numbers from a name, unless the line is a name such as `type 1` and more.
+    # Spaces part the numbers from a name, where nothing else does.
     return line.split() if len(cells) == 1 else [word for c in cells for word in _numbers_apart(c)]
 
 
@@ -92,6 +120,8 @@ def _parsed(cells: list[str]) -> MaskClass:
     if len(numbers) < 3:
         return MaskClass(name, numbers[-1] if numbers else None)
     # A fourth number is the index if it comes before the name, and else the opacity.
-    if len(numbers) > 3 and ((cells[0].isdigit() and not cells[3].isdigit()) or numbers[3] != 255):
+    if len(numbers) > 3 and (
+        numbers[3] != 255 or (not "".join(cells[:4]).isdigit() and cells[0].isdigit())
+    ):
         return MaskClass(name, numbers[0], tuple(numbers[1:4]))
     return MaskClass(name, None, tuple(numbers[:3]))

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from lcl_core.data.headers import NO, words
-from lcl_core.data.headers import VOCABULARY as VOCABULARY
+from lcl_core.data.headers import NO, UNKNOWN, VOCABULARY, words
 from lcl_core.data.label_layouts import refuse_yes_or_no, unfold
 from lcl_core.data.lookup import EYES, index_paths, photo_stem
 from lcl_core.data.names import one_spelling
@@ -24,7 +23,6 @@ FOLDER_SPLITS: dict[str, Split] = {
 }
 #: Kaggle's two leaderboards serve the literature as EyePACS's validation and test sets.
 _CELL_SPLITS: dict[str, Split] = {**FOLDER_SPLITS, "public": "val", "private": "test"}
-_UNKNOWN = {"", "na", "nan", "null", "none", "unknown"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +75,7 @@ def read_patients(path: Path) -> list[Label]:
 def _checked(rows: list[Row], path: Path) -> list[Row]:
     if not rows:
         raise LclError(f"{path}: has a header and no rows.")
-    if odd := sorted(e for e in {row["eye"] for row in rows} if plain(e) not in {*EYES, *_UNKNOWN}):
+    if odd := sorted(e for e in {row["eye"] for row in rows} if plain(e) not in {*EYES, *UNKNOWN}):
         log.warning("%s: these eyes are not left or right, so are unknown: %s", path, examples(odd))
     return rows
 
@@ -124,7 +122,7 @@ def read_grade(text: str, scale: Scale, where: str) -> int | None:
 
 def _patient(row: Row) -> str | None:
     """One spelling, since a spreadsheet may turn 007 into 7 or 7.0 in some rows only."""
-    return None if plain(row["patient"]) in _UNKNOWN else one_spelling(row["patient"])
+    return None if plain(row["patient"]) in UNKNOWN else one_spelling(row["patient"])
 
 
 def attach(

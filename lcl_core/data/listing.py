@@ -5,9 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from lcl_core.data.lookup import NameIndex as NameIndex
 from lcl_core.data.lookup import is_photo_name
-from lcl_core.data.lookup import photo_stem as photo_stem
 from lcl_core.errors import LclError
 from lcl_core.imaging.decode import is_dicom
 from lcl_core.support.outputs import MARKER

@@ -195,8 +195,8 @@ def _background(codes: NDArray[np.integer], lossy: bool) -> tuple[int, NDArray[n
     if 3 * np.count_nonzero(drawn) > codes.size:
         inner = _commonest(codes[::4, ::4][drawn[::4, ::4]])
         filled = codes == inner
-        is_binary = inner in (1, 255, 0xFFFFFF) and (filled == drawn).all()
-        if 3 * np.count_nonzero(filled) > codes.size and not is_binary:
+        # Where it is the only other colour, it may be one very large lesion.
+        if np.count_nonzero(filled) > codes.size / (2 if (filled == drawn).all() else 3):
             from scipy import ndimage
 
             # The rim between the two is a blend of them.

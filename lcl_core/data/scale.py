@@ -15,7 +15,7 @@ from lcl_core.support.yaml_files import BUILT_IN, read_yaml
 
 DEFAULT_SCALE = "icdr"
 
-_NUMBER = re.compile(r"([+-]?\d{1,9})(?:[.,]0*)?")
+_NUMBER = re.compile(r"[+-]?\d{1,9}([.,]0*|([.,]\d*)?[eE]\+?0\d)?")
 _NUMBER_AND_NAME = re.compile(r"(\d{1,9})\W*?[\s_:(-]+([^\W\d_].*)")
 _TITLE_START = re.compile(r"(?i)^(dr[-_ ]?)?(grade|level|class|stage|label|diagnosis|dr|is)[-_ ]*")
 _UNLABELLED = {"unlabeled", "unlabelled", "ungraded"}
@@ -31,6 +31,12 @@ _YES_AND_NO = {
 def plain(text: str) -> str:
     """Without case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def whole_number(text: str) -> int | None:
+    """Of `2`, `2.0`, `2,0` or NumPy's `2.000e+00`."""
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else 0.5
+    return int(number) if number.is_integer() else None
 
 
 class Scale(Options):
@@ -92,9 +98,9 @@ class Scale(Options):
         text = text.strip()
         if text in self.ungradable:
             return None
-        if number := _NUMBER.fullmatch(text):
-            if int(number[1]) in self.grades:
-                return int(number[1])
+        if (number := whole_number(text)) is not None:
+            if number in self.grades:
+                return number
         elif plain(text) in self._by_name and not plain(text).isdigit():
             return self._by_name[plain(text)]
         elif (both := _NUMBER_AND_NAME.fullmatch(text)) and (
@@ -146,7 +152,7 @@ class Scale(Options):
         if self.first != 0 or (self.referable_from or 0) <= 1:
             return False
         given = [text for text in texts if self._by_name.get(plain(text), 0) is not None]
-        numbers = {int(n[1]) if (n := _NUMBER.fullmatch(text)) else None for text in {*given}}
+        numbers = {whole_number(text) for text in {*given}}
         return 1 in numbers and numbers <= {0, 1} and (certain or len(given) >= _ENOUGH_TO_TELL)
 
 

@@ -21,7 +21,7 @@ _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 200
 #: `#N/A` is not among them: it says that there is no value, as a blank does.
 _SPREADSHEET_ERROR = re.compile(r"#(?!N/A)[A-Z/0]+[!?]|#{3,}|Err:5\d\d")
-_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 
 #: For each role, the headers that it may have, in ranks: a lower rank counts only where no
 #: higher one is present, and two headers of one rank are ambiguous.
@@ -172,7 +172,7 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
             # A quote that is never closed would swallow the rows below it.
             if reader.line_num > start and _swallows_rows(raw, separator):
                 raise csv.Error("a quotation mark is not closed")
-            if any(cells):
+            if any(cells) and not cells[0].startswith("```"):
                 yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:

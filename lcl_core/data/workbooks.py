@@ -4,17 +4,21 @@ import io
 import re
 import zipfile
 from bisect import bisect_left, bisect_right
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from defusedxml import ElementTree
 
+from lcl_core.data.lookup import EYES
+from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.files import MEGABYTE, require_file
 
 #: Stands for a formula that no spreadsheet program has worked out.
 UNCOMPUTED = "#FORMULA!"
 _MAX_UNPACKED_MEGABYTES = 500
+_TOP_ROWS = 20
 _FORMULA_OR_MERGE = re.compile(rb"<(\w+:)?(f|mergeCell)[ >/]")
 
 _Cells = dict[int, list[str]]
@@ -64,6 +68,21 @@ def _cells(sheet: Any, xml: bytes, never_opened: bool) -> _Cells:
             for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
                 for column in range(left, min(right, width) + 1):
                     _put(cells[number], column, text if column == left else Spanned(text))
+    return _with_tiers_joined(cells)
+
+
+def _with_tiers_joined(cells: _Cells) -> _Cells:
+    """`Left eye` across `Image` and `Grade` makes the headers `Left eye Image` and so on."""
+    for number in sorted(cells)[:_TOP_ROWS]:
+        upper, lower = cells[number], cells.get(number + 1, [])
+        pairs = list(zip_longest(upper, lower, fillvalue=""))
+        spanned = [pair for pair in pairs if isinstance(pair[0], Spanned) and pair[1]]
+        # One of the two tiers names the eyes, in one word or with `eye`.
+        eyes = {EYES.get(plain(text)) for pair in pairs for text in pair} - {None}
+        if len(eyes) == 2 and any(EYES.keys() & map(plain, pair) for pair in spanned):
+            del cells[number]
+            cells[number + 1] = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs]
+            break
     return cells
 
 

@@ -1,5 +1,6 @@
 """Lesion boxes in a table, one a row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,7 @@ _COLUMNS = {
     "height": [["h", "box_height"], ["height"]],
     "split": VOCABULARY["split"],
 }
+_EDGES = ("left", "top", "right", "bottom", "width", "height")
 _REQUIRED = ("image", "left", "top")
 
 
@@ -50,6 +52,7 @@ def holds_boxes(table: TableFile) -> bool:
 
 
 def _annotations(rows: list[Row], file: Path, root: Path) -> Iterator[Annotation]:
+    _refuse_thousands_points(rows)
     marks: dict[tuple[str, Split | None], list[Mark]] = defaultdict(list)
     for row in rows:
         if not row["image"]:
@@ -64,6 +67,17 @@ def _annotations(rows: list[Row], file: Path, root: Path) -> Iterator[Annotation
         raise LclError(f"{file}: the coordinates look like fractions. Give them in pixels.")
     for (image, split), own in marks.items():
         yield Annotation(image, file, in_pixels(own, None, file), split)
+
+
+def _refuse_thousands_points(rows: list[Row]) -> None:
+    """`1.100` may be eleven hundred, unless the table's other numbers have decimal points."""
+    cells = [(row, row[role]) for row in rows for role in _EDGES if row[role]]
+    pointed = [(row, cell) for row, cell in cells if "." in cell]
+    if 0 < len(pointed) < len(cells) and all(re.fullmatch(r"[1-9]\.\d{3}", c) for _, c in pointed):
+        row, cell = pointed[0]
+        raise LclError(
+            f"{row.where}: is the point in '{cell}' decimal? Write thousands without it."
+        )
 
 
 def _box(row: Row) -> list[float]:

@@ -81,12 +81,9 @@ def _in_photo_folders(pictures: Sequence[Path], root: Path) -> list[Path]:
 
 
 def _without_repeats(masks: list[_Mask], root: Path) -> list[_Mask]:
-    """A mask of instances repeats the mask of classes, and so does one that merges the others."""
+    """A mask of instances repeats the mask of classes."""
     of_classes = [m for m in masks if not mask_names.is_of_instances(str(m.file.relative_to(root)))]
     masks = of_classes or [_Mask(mask.file, mask.lesion or "lesion") for mask in masks]
-    named = [mask for mask in masks if mask.lesion and mask_names.is_lesion(mask.lesion)]
-    if len(named) > 1:
-        masks = [mask for mask in masks if mask.lesion]
     first: dict[str | None, Path] = {}
     for mask in masks:
         other = first.setdefault(mask.lesion, mask.file)

@@ -122,6 +122,32 @@ def test_a_mask_of_one_class_on_any_background(suffix, paint, options, folder, l
     assert_boxes([found[lesion]], [BOXES[1:]])
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("class_dict.csv", "b;note;name;g;r\n0;seen;bleed;0.0;200\n0;;exudate;200;0"),
+        ("class_dict.csv", "id,class,color\n1,bleed,#c80000\n2,exudate,#00C800"),
+        ("label_colors.txt", "200 0 0\tbleed\n0 200 0\texudate"),
+        ("labelmap.json", '{"bleed": [200, 0, 0], "exudate": "#00c800"}'),
+        ("data.yaml", "names: {0: background, 1: bleed, 2: exudate}"),
+    ],
+)
+def test_label_maps_in_other_forms(name, text, tmp_path):
+    write(tmp_path / "images/a.jpg", "")
+    write(tmp_path / name, text)
+    save_mask(tmp_path / "masks/a.png", [1, 2], mode="P")
+    assert marks_in(tmp_path) == {"images/a.jpg": {"bleed": BOXES[:1], "exudate": BOXES[1:]}}
+
+
+def test_a_coarse_jpeg_s_ripples_are_no_lesions(tmp_path):
+    image = Image.new("L", (100, 100))
+    for x, y, radius in [(20.5, 21, 9), (60, 27, 3), (27, 70, 14), (75, 66, 5)]:
+        ImageDraw.Draw(image).circle((x, y), radius, fill=255)
+    write(tmp_path / "images/a.jpg", "")
+    image.save(write(tmp_path / "masks/a.jpg", ""), quality=50)
+    assert {k: len(v) for k, v in marks_in(tmp_path)["images/a.jpg"].items()} == {"lesion": 4}
+
+
 def test_an_unlisted_colour_is_refused_and_void_is_no_class(tmp_path):
     write(tmp_path / "images/a.jpg", "")
     write(tmp_path / "classes.json", '{"background": 0, "bleed": 1, "exudate": 2}')

@@ -142,6 +142,8 @@ def test_the_authors_index_is_in_the_stretched_field_of_view(tmp_path):
         ("b.csv", "image,x1,y1,x2,y2\na,1,2,three,4", "line 2: expected 4 numbers"),
         ("b.csv", "image,x1,y1,x2,y2\na,.1,.2,.3,.4", "look like fractions"),
         ("b.csv", "image;x1;y1;x2;y2\na;1;2;1,040;4", "is the comma in '1,040' decimal"),
+        ("b.csv", "image;x1;y1;x2;y2\na;1,5;2;1.040;4", "is the point in '1.040' decimal"),
+        ("a.txt", "0 .1 .2 .3 .4 .9", "scores are not marks"),
         ("a.txt", "0 10 20 30 40", "fractions from 0 to 1"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY e "x">]><annotation>&e;</annotation>', "not valid XML"),
         ("a.json", '{"images": [], "annotations": [{}]}', "not complete COCO"),

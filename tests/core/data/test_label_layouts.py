@@ -24,6 +24,7 @@ def read(path, scale=None, **columns):
         "a 1.jpg 0\nb.jpg 3\n",
         "a 1.jpg,0\nb.jpg,Severe",
         "# made in May\na 1.jpg\t0\n\nb.jpg\t3",
+        "Grades of May\na 1.jpg,0.000e+00\nb.jpg,3.000e+00",
         "0;a 1.jpg\n3;b.jpg",
         "a 1.jpg   No DR\nb.jpg 3",
         "filename, Mild, No_DR, Proliferate_DR, Severe\na 1.jpg, 0, 1, 0, 0\nb.jpg, 0, 0, 0, 1",
@@ -56,6 +57,8 @@ def test_both_eyes_in_a_row(text, images, tmp_path):
 def test_a_row_joins_its_two_eyes_and_a_table_of_patients_lists_an_absent_eye(tmp_path):
     path = write(tmp_path / "t.csv", "left image,right image,left grade,right grade\na,b,1,3")
     assert [patient for _, _, patient, _ in read(path)] == ["a", "a"]
+    write(path, "patient,left image,right image,left grade,right grade\nn/a,a,b,1,3")
+    assert [patient for _, _, patient, _ in read(path)] == ["a", "a"]
     labels = read_patients(write(path, "Patient,Left,Right\n007,a.jpg,"))
     assert [(x.image, x.patient, x.eye) for x in labels] == [
         ("a.jpg", "007", "left"),
@@ -73,6 +76,9 @@ def test_a_row_joins_its_two_eyes_and_a_table_of_patients_lists_an_absent_eye(tm
         ("image,No_DR,Mild,Severe\na,0,1,1", "line 2.*See Mild and Severe"),
         ("image,No_DR,Mild,Severe\na,0,0.1,0", "one should hold 1"),
         ("image,Mild,Moderate,Severe,PDR\na,0,0,0,0", "none has no column"),
+        ("nr,quality\na.jpg,2", "no header"),
+        (",quality\na.jpg,2", "no header"),
+        ("image\na.jpg\nb.jpg", "no header"),
         ("a.jpg,1,0\nb.jpg,2,1", "no header"),
         ("image,left grade,right grade\na,1,2", "both eyes have a grade"),
         ("id,left image,right image,grade\n1,a,b,2", "one grade for both eyes"),
@@ -116,6 +122,19 @@ def test_merged_cells_hold_for_each_row_and_a_hidden_sheet_is_no_rival(tmp_path)
     rows = [["Grade"], ["patient", "image", "grade", None], [7, "a", 3], [None, "b"], [8, "c"]]
     path = workbook(tmp_path / "t.xlsx", *rows, merge=["A1:C1", "C2:D2", "A3:A4", "C3:C4"])
     assert read(path) == [("a", 3, "7", None), ("b", 3, "7", None), ("c", None, "8", None)]
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "row"),
+    [
+        (["Left eye", None, "Right eye"], ["Image", "Grade"] * 2, ["a", 1, "b", 3]),
+        (["Image", None, "Grade"], ["OS", "OD"] * 2, ["a", "b", 1, 3]),
+    ],
+)
+def test_a_header_in_two_tiers(upper, lower, row, tmp_path):
+    rows = [["Patient", *upper], [None, *lower], [7, *row]]
+    path = workbook(tmp_path / "t.xlsx", *rows, merge=["A1:A2", "B1:C1", "D1:E1"])
+    assert read(path) == [("a", 1, "7", "left"), ("b", 3, "7", "right")]
 
 
 @pytest.mark.parametrize("stored", [None, "<v>0</v>"])
