@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lcl_core.data.headers import NO, UNKNOWN, VOCABULARY, words
 from lcl_core.data.label_layouts import refuse_yes_or_no, unfold
-from lcl_core.data.lookup import EYES, index_paths, photo_stem
+from lcl_core.data.lookup import EYES, in_patients_folders, index_paths, photo_stem
 from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, load_scale, plain
@@ -154,9 +154,10 @@ def attach_tables(
         return root is not None and folders[path] == label.split
 
     for labels, own in tables:
-        index = index_paths(own).for_table(label.image for label in labels)
-        for label in labels:
-            path = index.one(label.image, label.where, partial(in_split, label))
+        names = in_patients_folders([(label.image, label.patient) for label in labels], own)
+        index = index_paths(own).for_table(names)
+        for name, label in zip(names, labels, strict=True):
+            path = index.one(name, label.where, partial(in_split, label))
             if path is None or (
                 {label.split, folders.get(path)} <= numbered_apart and not in_split(label, path)
             ):

@@ -4,7 +4,7 @@ import copy
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
@@ -28,6 +28,7 @@ _PHOTO_SUFFIXES = SUFFIXES | {
 _UNFINISHED = re.compile(
     r"\.((file)?part|partial|(cr|op)?download|te?mp|incomplete|!ut|!qb)$", re.IGNORECASE
 )
+_SHORT = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _FEW_NAMESAKES = 4
 
 
@@ -60,8 +61,8 @@ def _parse(name: str) -> _Name:
     loose = one_spelling(stem)
     if (eye := re.fullmatch(r"(.+)[-_ ]([a-z]+)", loose)) and eye[2] in EYES:
         loose = f"{one_spelling(eye[1])}_{EYES[eye[2]]}"
-    inward = tuple(one_spelling(folder) for folder in reversed(folders))
-    return _Name(inward, (file, stem, stem.casefold(), loose))
+    inward = tuple(_SHORT.get(name, name) for name in map(one_spelling, reversed(folders)))
+    return _Name(inward, (file, stem, stem.casefold(), EYES.get(loose, loose)))
 
 
 class NameIndex(Generic[Value]):
@@ -155,3 +156,22 @@ class NameIndex(Generic[Value]):
 
 def index_paths(paths: Sequence[Path]) -> NameIndex[Path]:
     return NameIndex((os.path.abspath(path), path) for path in paths)
+
+
+def in_patients_folders(rows: Sequence[tuple[str, str | None]], paths: Sequence[Path]) -> list[str]:
+    """The names in rows of an image and a patient. Where each patient has a folder, a name that
+    does not say whose it is, such as `OS.jpg`, is given the patient's."""
+    folders = {one_spelling(folder.name) for folder in {path.parent for path in paths}}
+    patients = {one_spelling(patient) for _, patient in rows if patient}
+    if 2 * len(folders & patients) <= len(folders):
+        return [image for image, _ in rows]
+    owners = Counter(image for image, _ in {*rows})
+    has_bare_eyes = all(names_only_an_eye(path.name) for path in paths)
+    names = []
+    for image, patient in rows:
+        # A table with only each eye's grade stands for the names `7_left` and `7_right`.
+        is_implied = has_bare_eyes and image.endswith(("_left", "_right"))
+        name = image.rpartition("_")[2] if is_implied else image
+        is_bare = not _parse(image).folders and (owners[image] > 1 or names_only_an_eye(name))
+        names.append(f"{patient}/{name}" if patient and is_bare else image)
+    return names

@@ -29,7 +29,7 @@ class Heimed(DatasetReader):
     def read_marks(self, source: Source) -> MarkSet | None:
         marked, unmarked = [], []
         for path in _photos(source.path):
-            files = [path.with_suffix(".map.gz"), path.with_suffix(".GND")]
+            files = (path.with_suffix(".map.gz"), path.with_suffix(".GND"))
             if all(file.is_file() for file in files):
                 marked.append(MarkedPhoto(Photo(path), files, partial(_marks, *files)))
             else:

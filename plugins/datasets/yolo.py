@@ -48,7 +48,8 @@ class Yolo(DatasetReader):
             if file in marked or file.stem.casefold() in stems:
                 names = next(filter(None, map(names_in, _folders_for_names(file, root))), None)
                 read = partial(_marks, list(_lines(file, text, names)))
-                annotations.append(Annotation(file.stem, file, read, also=names and names.file))
+                also = names.file if names else None
+                annotations.append(Annotation(file.stem, file, read, also=also))
         return join_by_file_name(annotations, root, images)
 
 

@@ -69,6 +69,13 @@ def test_folders_of_yes_and_no_need_their_scale(tmp_path):
             {"train.csv": "image,grade\n1,4\n2,3"},
             {"train/1.jpg": 4, "test/1.jpg": None, "test/2.jpg": None},
         ),
+        (
+            {"t.csv": "patient,image,grade\nP2,OS.jpg,4\nP1,OD.jpg,0"},
+            {"P1/OD.jpg": 0, "P1/OS.jpg": None},
+        ),
+        ({"t.csv": "patient,image,grade\n7,a,4\n8,a,0"}, {"007/a.jpg": 4, "008/a.jpg": 0}),
+        ({"t.csv": "patient,left,right\nP1,4,0"}, {"P1/OD.jpg": 0, "P1/OS.jpg": 4}),
+        ({"t.csv": "image,grade\ntrain/1,4\nvalid/2,0"}, {"train/1.jpg": 4, "val/2.jpg": 0}),
         ({"x/list.txt": "img/1.jpg 2", "notes.txt": "see 1.jpg"}, {"x/img/1.jpg": 2}),
         ({"t.csv": "image,grade\n1,2", "counts.csv": "eyes,3\npeople,2"}, {"1.jpg": 2}),
     ],
