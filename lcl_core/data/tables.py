@@ -172,7 +172,8 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[Line]:
             # A quote that is never closed would swallow the rows below it.
             if reader.line_num > start and _swallows_rows(raw, separator):
                 raise csv.Error("a quotation mark is not closed")
-            if any(cells) and not cells[0].startswith("```"):
+            # Excel's hint of the separator is no row, nor is the fence around a pasted table.
+            if any(cells) and not cells[0].startswith(("sep=", "```")):
                 yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:

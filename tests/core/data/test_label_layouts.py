@@ -22,7 +22,7 @@ def read(path, scale=None, **columns):
     "text",
     [
         "a 1.jpg 0\nb.jpg 3\n",
-        "a 1.jpg,0\nb.jpg,Severe",
+        "sep=,\na 1.jpg,0\nb.jpg,Severe",
         "# made in May\na 1.jpg\t0\n\nb.jpg\t3",
         "Grades of May\na 1.jpg,0.000e+00\nb.jpg,3.000e+00",
         "0;a 1.jpg\n3;b.jpg",
