@@ -36,7 +36,7 @@ def spoil(picture, rng):
         down, across = np.indices((size, size)) / size - rng.uniform(0.35, 0.65, (2, 1, 1))
         shadow = np.exp(-((np.hypot(down, across) / rng.uniform(0.2, 0.4)) ** 3))
         pixels *= 1 - rng.uniform(0.75, 0.95) * shadow[..., None]
-    pixels += rng.normal(0, rng.uniform(0, 1), pixels.shape)
+    pixels += rng.normal(0, rng.uniform(0, rng.choice([1, 12])), pixels.shape)
     return replace(picture, pixels=(pixels * inside).round().clip(0, 255).astype(np.uint8))
 
 
@@ -59,8 +59,11 @@ def fit(idrid, deepdrid):
         if (rated := clarity.get(path.stem, 10)) != 6:
             picture = prepare_picture(path, Preprocessing(size=256))
             examples.append((*measure(picture), rated > 6))
-            if rated > 6 and rng.random() < 0.25:
+            if rated > 6 and rng.random() < 0.35:
                 examples.append((*measure(spoil(picture, rng)), False))
+                # A camera that exposes less still shows the retina.
+                dimmed = (picture.pixels * rng.uniform(0.4, 0.7)).round().astype(np.uint8)
+                examples.append((*measure(replace(picture, pixels=dimmed)), True))
     measures, good = np.array(examples)[:, :-1], np.array(examples)[:, -1]
     model = LogisticRegression(C=1e4, max_iter=1000).fit(measures, good)
     print(Measures(*model.coef_[0].round(2).tolist()), model.intercept_[0].round(2))

@@ -19,13 +19,14 @@ MEASURES = {
     "brightness": 0.1,
     "dimming towards the rim": 0.04,
     "blue towards the rim": 0.04,
-    "fine contrast": 0.08,
-    "red's share of the contrast": 0.05,
+    "fine contrast": 0.18,
+    "red's share of the contrast": 0.12,
     "width over height": 0.008,
     "filling of the corners": 0.015,
 }
 _FLOOR = np.array(list(MEASURES.values()))
 _MOST_CENTRES, _PHOTOS_PER_CENTRE, _FOLDS = 6, 40, 5
+_SHARE_BETWEEN = 0.15
 
 Descriptors = NDArray[np.float64]
 
@@ -127,7 +128,10 @@ def _clusters(points: Descriptors) -> tuple[Descriptors, Descriptors]:
     covariance = offsets.T @ offsets / len(points)
     # Few photographs say little of how the measures vary together.
     doubt = 10 / (10 + len(points))
-    return centres, (1 - doubt) * covariance + np.diag(doubt * covariance.diagonal() + _FLOOR**2)
+    # What holds for several unlike cameras is likely to hold for one between them.
+    between = _SHARE_BETWEEN * centres[labels].var(axis=0)
+    own = doubt * covariance.diagonal() + between + _FLOOR**2
+    return centres, (1 - doubt) * covariance + np.diag(own)
 
 
 def _means(points: Descriptors, labels: NDArray[np.intp]) -> Descriptors:

@@ -40,6 +40,8 @@ def vet(field: FieldOfView) -> str | None:
         raise BadPhoto("not_fundus", "no round field of view, and not the look of a retina")
 
     if _unshaded_share(pixels[:, centre]) > 0.6:
+        if pixels.max() < 48:
+            raise BadPhoto("blank", "nearly black")
         raise BadPhoto("not_fundus", "flat colour with no shading, like a mask")
     # Without colour to go by, a bright band between dark ones is enough.
     is_grey = np.abs(red - blue).mean() < 2

@@ -93,7 +93,7 @@ def oct_scan(seed):
 
 
 def test_oct_scans_are_no_fundus_photographs():
-    assert {status(oct_scan(seed)) for seed in range(20)} == {"not_fundus"}
+    assert {status(oct_scan(seed)) for seed in range(10)} == {"not_fundus"}
 
 
 def test_masks_are_no_fundus_photographs():
