@@ -32,14 +32,15 @@ Descriptors = NDArray[np.float64]
 
 
 def describe(picture: Picture) -> Descriptors:
-    """The `MEASURES`, nearly all logarithms. They are medians, so lesions hardly move them."""
+    """The `MEASURES`, nearly all logarithms. They are quantiles, so lesions hardly move them."""
     view = survey(picture)
     middle, rim = view.radius < 0.7, (view.radius > 0.8) & (view.radius < 0.92)
     red, green, blue = inner = np.log(np.median(view.planes[:, middle][:, ::3], axis=1) + 10)
     outwards = np.log(np.median(view.planes[:, rim], axis=1) + 10) - inner
     fine = blur(view.planes[:2], math.sqrt(max(0.3, 0.8 - view.softness)))
-    detail = np.abs(fine - blur(fine, 1.5))[:, middle][:, ::3]
-    red_detail, green_detail = np.log(np.median(detail, axis=1) + 0.05)
+    detail = blur(np.abs(fine - blur(fine, 1.5)), 2)[:, middle][:, ::3]
+    # In the quietest places, between the vessels and the lesions.
+    red_detail, green_detail = np.log(np.percentile(detail, 8, axis=1) + 0.05)
     height, width = view.radius.shape
     corners = view.planes.max(axis=0)[view.radius > 1.03] > 0.3 * math.exp(red + outwards[0])
     return np.array(

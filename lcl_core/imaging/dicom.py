@@ -55,7 +55,8 @@ def _describes_itself(stream: bytes, dataset: "Dataset") -> bool:
 
 
 def _decoded(dataset: "Dataset", index: int) -> Image.Image:
-    from pydicom.pixels import apply_color_lut, pixel_array
+    from pydicom.pixels.processing import apply_color_lut
+    from pydicom.pixels.utils import pixel_array
 
     colours = dataset.PhotometricInterpretation
     bits = max(dataset.BitsStored, int(dataset.get("HighBit") or 0) + 1)

@@ -67,6 +67,8 @@ def measure(picture: Picture) -> Measures:
     # Noise has a chequered pattern, and vessels have none.
     chequers = np.abs(np.diff(np.diff(finer, 2, axis=0), 2, axis=1)) / level[1:-1, 1:-1]
     grain = math.log(np.median(chequers[core[1:-1, 1:-1]][::3]) + 1e-5)
+    # In a small picture, the pattern of its own pixels adds to that.
+    grain -= float(np.interp(view.softness, (0.245, 0.52), (0, 0.4)))
     darkest, median = np.percentile((red + green)[view.radius < 0.8][::3] / 2, [3, 50])
     lost = np.multiply(_LOST_TO_SOFTNESS, math.log(variance / _FINE))
     return Measures(
