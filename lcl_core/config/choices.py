@@ -38,11 +38,6 @@ class Choice(Options):
     def create(self) -> Any:
         return registry.load(self.kind, self.name)(**(self.model_extra or {}))
 
-    def recipe(self) -> dict[str, Any]:
-        """All that a stage's result depends on through this plugin."""
-        source = {"plugin": registry.revision(self.kind, self.name)}
-        return self.dump() | source | {"files": self.create().inputs()}
-
 
 class DetectorChoice(Choice):
     kind = "detectors"

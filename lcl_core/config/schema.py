@@ -131,10 +131,6 @@ class Pretrain(Schedule):
         return idle
 
     @property
-    def maps_lesions(self) -> bool:
-        return self.loss.create().uses_lesions
-
-    @property
     def uses_lesions(self) -> bool:
         return self.sampler.create().uses_lesions or self.loss.create().uses_lesions
 

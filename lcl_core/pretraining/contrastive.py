@@ -1,4 +1,4 @@
-"""Until the pipeline builds `Pretraining` itself."""
+"""Until benchmarks/pretrain.py builds `Pretraining` itself."""
 
 from lcl_core.pretraining.task import Pretraining
 

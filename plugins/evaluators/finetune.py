@@ -46,9 +46,6 @@ class Finetune(Evaluator):
     options: Options
     frozen = False
 
-    def inputs(self) -> object:
-        return [choice.recipe() for choice in self.options.augmentations]
-
     def fit(self, data: Labelled, job: Job) -> Fit:
         assert data.embedder is not None
         task = _Tuning(data.embedder, data, self.options, job.runtime)

@@ -1,5 +1,0 @@
-"""Until the pipeline builds `Pretraining` itself."""
-
-from lcl_core.pretraining.task import Pretraining
-
-LesionMapping = Pretraining
