@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from lcl_core.config.choices import Choice
 from lcl_core.config.origins import AXIS, COMMAND, SAVED, Given, within
@@ -57,8 +58,12 @@ def refuse_ignored(configs: Sequence[Config], until: str = "report") -> None:
 
 def _on_purpose(config: Config, rule: _Idle, key: str, given: Given) -> bool:
     """One set of settings may serve several runs, in some of which its user skips a stage."""
-    pointed = given.origin.startswith(AXIS) or (given.origin == COMMAND and key in _INPUTS)
-    return not pointed and rule.switch is not None and config.was_set(rule.switch)
+    if given.origin.startswith(AXIS) or not (rule.switch and config.was_set(rule.switch)):
+        return False
+    if given.origin == COMMAND and key in _INPUTS:
+        # Trying another sampler must not take another command.
+        return rule.switch == "pretrain.sampler" and Path(given.value).exists()
+    return True
 
 
 def _lines(reasons: dict[str, str], used: set[str]) -> list[str]:

@@ -57,6 +57,7 @@ def test_epochs_replace_inherited_steps_in_files_plugins_and_sweeps(tmp_path):
         ("quick reuse.encoder=e.pt lesions.path=m", "--lesions.*--encoder takes the place"),
         ("quick reuse.encoder=e.pt data.pretrain=[more]", "data.pretrain: no effect"),
         ("quick-simclr reuse.detector=d", "--detector.*use no lesions"),
+        ("quick pretrain.sampler=whole-image lesions.path=absent", "--lesions.*use no lesions"),
         ("quick lesions.healthy=true", "no lesion marks are given"),
         ("quick data.fold=1 pretrain.milestones=[0.5]", "(?s)data.fold.*\npretrain.milestones"),
     ],
@@ -106,6 +107,11 @@ def test_a_stage_that_its_user_switches_off_is_named_and_not_refused(tmp_path, c
     assert (
         checked("imagenet", "lesions.path=m", "detector.steps=9", until="mine").detector.steps == 9
     )
+
+
+def test_a_command_may_keep_its_marks_while_another_sampler_is_tried(tmp_path, caplog):
+    checked("quick", "pretrain.sampler=whole-image", f"lesions.path={tmp_path}")
+    assert "--lesions (lesions.path): no effect" in caplog.text
 
 
 def test_an_edit_to_a_saved_config_that_does_nothing_is_named(tmp_path, caplog):
