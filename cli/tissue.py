@@ -46,12 +46,12 @@ def evaluate(**arguments: Any) -> None:
     from lcl_core import evaluate_tissue
     from lcl_core.metrics.wording import number
 
-    for name, figures in evaluate_tissue(**arguments)["sets"].items():
-        print_lines([name, *(f"  {note}" for note in figures["notes"])])
+    for name, metrics in evaluate_tissue(**arguments)["sets"].items():
+        print_lines([name, *(f"  {note}" for note in metrics["notes"])])
         print_lines(
             f"  {task}: AUC {number(row['auc'])}, frozen {number(row['auc_frozen'])}, "
             f"by mean colour alone {number(row['auc_mean_colour'])}"
-            for task, row in figures["tasks"].items()
+            for task, row in metrics["tasks"].items()
         )
     print_lines([f"Report: {arguments['out'] / 'report.html'}"])
 

@@ -18,6 +18,7 @@ from lcl_core.pipeline.exhibits import gather_exhibits
 from lcl_core.pipeline.inputs import input_paths, read_inputs
 from lcl_core.pipeline.preparation import NotPrepared
 from lcl_core.pipeline.publishing import earlier_run, publish, results_folder
+from lcl_core.pipeline.refusals import refuse_idle
 from lcl_core.pipeline.results import results_on_test, run_metrics
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
 from lcl_core.pretraining.trial import try_encoders
@@ -98,6 +99,8 @@ def execute(
         results_folder(out, until),
     )
     inputs = read_inputs(config, reaches(until, "evaluate"), detects)
+    if out == home:
+        refuse_idle([(config, inputs.idle)])
     cache = StageCache(stages, runtime, dry_run)
     try:
         outcome = run_stages(config, inputs, until, cache, runtime)

@@ -35,5 +35,7 @@ def without_paths(value: Any, paths: Collection[Path] = ()) -> Any:
 def _is_place(text: str) -> bool:
     if os.path.isabs(text) or text.startswith(("~/", "http://", "https://", "file:")):
         return True
+    if text.lower().endswith((".pt", ".pth", ".ckpt", ".safetensors", ".py")):
+        return True
     # A bare word is a name, such as a plugin's, even if something here is called so too.
     return bool({".", "/", os.sep} & {*text}) and os.path.exists(text)

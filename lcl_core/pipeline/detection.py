@@ -25,7 +25,7 @@ from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
 from lcl_core.support.parallel import ahead
 from lcl_core.training.runtime import Runtime
 
-_METRICS = "figures.json"
+_METRICS = "metrics.json"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from lcl_core.interfaces.datasets import Source
 from lcl_core.models.folder import open_model
 from lcl_core.pipeline.ancestry import ancestry
 from lcl_core.pipeline.namespaces import Namespace
-from lcl_core.pipeline.refusals import refuse_idle, require_detector, require_grades
+from lcl_core.pipeline.refusals import idle_keys, require_detector, require_grades
 from lcl_core.pretraining.start import starts
 from lcl_core.sources.marks import read_marks_beside
 from lcl_core.sources.prepared import open_dataset
@@ -45,6 +45,8 @@ class Inputs:
     #: What trained the models from elsewhere that the grader builds on, and that the detector does.
     seen: Seen
     seen_by_detector: Seen
+    #: Keys that have no effect on this data, each with the reason.
+    idle: dict[str, str]
 
 
 def input_paths(config: Config) -> list[Path]:
@@ -71,7 +73,6 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
         require_grades(photos.dataset, source, "Give its `labels`, or list it under data.pretrain.")
     marked = _read_marks(config, main) if needs_detector and config.lesions.path else None
     graded = [each.dataset for each in for_training]
-    refuse_idle(config, main.dataset, graded, marked.marks if marked else None)
     return Inputs(
         main,
         [_read(each, data.scale, "data.pretrain") for each in data.pretrain if config.pretrains],
@@ -80,6 +81,7 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
         marked,
         _seen_by_encoder(config) | by_detector,
         by_detector,
+        idle_keys(config, main.dataset, graded, marked.marks if marked else None),
     )
 
 

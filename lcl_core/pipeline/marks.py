@@ -27,6 +27,8 @@ from lcl_core.support.progress import tracked
 from lcl_core.training.runtime import Runtime
 
 _MARKS = "marks.json"
+#: Of the files beside one file of marks, those that may hold names. A growing log does not.
+_LISTS = (".txt", ".names", ".yaml", ".yml", ".json", ".csv", ".xml")
 #: A lesion's name, its box, and its encoded shape.
 _Row = tuple[str, Box, str | None]
 
@@ -121,8 +123,10 @@ def prepare_marks(
 
 def _neighbours(lesions: Lesions) -> Files:
     assert lesions.path is not None
-    near = lesions.path.rglob("*") if lesions.path.is_dir() else lesions.path.parent.iterdir()
-    return Files(sorted(path for path in near if path.is_file()))
+    if lesions.path.is_dir():
+        return Files(sorted(path for path in lesions.path.rglob("*") if path.is_file()))
+    beside = lesions.path.parent.iterdir()
+    return Files(sorted(path for path in beside if path.suffix.lower() in _LISTS))
 
 
 def _truth(config: Config, items: Sequence[PreparedPhoto], per_photo: list[list[_Row]]) -> Truth:

@@ -13,6 +13,7 @@ from lcl_core.pipeline.cache import Stage, StageCache
 from lcl_core.pipeline.inputs import PhotoSet
 from lcl_core.pipeline.keys import Files
 from lcl_core.pipeline.namespaces import Namespace
+from lcl_core.support.formats import VERSIONS
 from lcl_core.training.runtime import Runtime
 
 
@@ -25,6 +26,8 @@ class Preparing(Stage):
     name = "prepare"
     files: Files
     preprocessing: Preprocessing
+    #: It rises when photographs are read or cropped otherwise.
+    version: int = VERSIONS["prepared"]
 
     def build(self, folder: Path, runtime: Runtime) -> None:
         write_store(self.files.paths, Store(folder, self.preprocessing))

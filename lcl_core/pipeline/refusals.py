@@ -40,10 +40,10 @@ def require_detector(config: Config) -> None:
         )
 
 
-def refuse_idle(
+def idle_keys(
     config: Config, main: Dataset, more: Sequence[Dataset], marks: MarkSet | None
-) -> None:
-    """Keys that the user set, and that this data leaves without effect."""
+) -> dict[str, str]:
+    """The keys that this data leaves without effect, each with the reason."""
     given = {photo.split for photo in main.photos if photo.grade is not None}
     idle = {}
     if "test" in given:
@@ -58,7 +58,17 @@ def refuse_idle(
             for key in ("healthy", "self_training"):
                 if getattr(config.lesions, key):
                     idle[f"lesions.{key}"] = "no photograph has a grade (--labels FILE)"
-    lines = [f"{k}: no effect, because {why}." for k, why in idle.items() if config.was_set(k)]
+    return idle
+
+
+def refuse_idle(runs: Sequence[tuple[Config, dict[str, str]]]) -> None:
+    """Each run comes with its `idle_keys`. A key that another run of a sweep uses is no mistake."""
+    lines = {
+        f"{key}: no effect, because {reason}.": None
+        for config, idle in runs
+        for key, reason in idle.items()
+        if config.was_set(key) and all(key in other for _, other in runs)
+    }
     if lines:
         raise LclError("\n".join(lines))
 

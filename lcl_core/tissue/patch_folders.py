@@ -66,7 +66,7 @@ def patches_in_folders(
 def _as_photographs(names: list[str], hashes: list[str], side: int) -> list[PreparedPhoto]:
     """Each patch with its photograph's patient, and a hash in place of a fingerprint."""
     distinct = sorted(set(names))
-    identified = identify([Photo(Path(f"{name}.png")) for name in distinct], headers={})
+    identified = identify([Photo(Path("/", f"{name}.png")) for name in distinct], headers={})
     photos, whole = dict(zip(distinct, identified, strict=True)), (0, 0, side, side)
     return [
         PreparedPhoto(

@@ -52,6 +52,11 @@ def test_what_a_release_stored_still_opens_and_answers_alike(archive, tmp_path, 
     record = open_model(Path("run-as-stored"), "grader").seen()
     assert record.covers([replace(stranger, cohort="folder"), stranger]).tolist() == [True, False]
 
+    # Published again, it holds no hash that counting reverses, and still knows that patient.
+    lcl_core.run("run/config.yaml", "reuse", encoder="run-as-stored", until="pretrain")
+    record = open_model(Path("reuse/encoder"), "grader").seen()
+    assert not len(record.patients) and record.covers([replace(stranger, cohort="folder")]).all()
+
 
 def test_every_current_version_has_a_sample(tmp_path):
     unpack(ARCHIVES[-1], tmp_path)

@@ -102,3 +102,17 @@ def test_a_presets_lesion_names_are_no_mistake_in_a_longer_list(small, tmp_path)
     ignore = ["microaneurysm", "microaneurysms", "MA", "hard_exudate"]
     small.run(tmp_path, {"lesions.ignore": ignore}, until="detector")
     assert "hard_exudate" not in lcl_core.load_detector(tmp_path).classes
+
+
+def test_a_test_fraction_is_refused_only_where_no_run_draws_a_test_set(small, tmp_path):
+    rows = rows_of(small.graded / "labels.csv")
+    lines = [f"{r['image']},{r['grade']},{'test' * (r['image'] < '2')}" for r in rows]
+    labels = write(tmp_path / "labels.csv", "\n".join(["image,grade,split", *lines]))
+    settings = {"data.test_fraction": 0.5, "pretrain": None}
+    with pytest.raises(LclError, match=r"data\.test_fraction: no effect"):
+        small.plain(tmp_path / "run", settings, labels=labels)
+    settings |= {"sweep.grid.data.labels": [str(labels), None]}
+    plan = lcl_core.sweep(
+        "demo", tmp_path / "b", data=small.graded, settings=settings, dry_run=True
+    )
+    assert plan.text.startswith("2 runs")
