@@ -67,7 +67,9 @@ def test_shared_files_say_what_was_left_out_and_name_nothing(small, tmp_path, mo
     write(data / "labels.csv", "\n".join([*lines, "secret-broken.jpg,4,test,secret99"]))
     shutil.copytree(small.marked, "secretmarks")
     state = torch.get_rng_state()
-    run = small.run("run", data=data, lesions="secretmarks", until="report")
+    run = small.run(
+        "run", {"lesions.healthy": True}, data=data, lesions="secretmarks", until="report"
+    )
     assert torch.equal(state, torch.get_rng_state())
     lcl_core.export("run/encoder", "timm", "secret.pt")
     axis = {"sweep.grid.reuse.encoder": ["secret.pt", str(tmp_path / "run")]}
@@ -76,7 +78,8 @@ def test_shared_files_say_what_was_left_out_and_name_nothing(small, tmp_path, mo
     assert run.metrics["refused"] == {"n": 1, "grades": {"4": 1}, "referable": 1}
     for name in ("run/report.html", "run/grader/README.md", "sweep/table.md", "sweep/report.html"):
         assert "1 of 5 (1 of grade 4; 1 referable)" in (tmp_path / name).read_text(), name
-    assert "16 patients, found by" in (tmp_path / "run/report.html").read_text()
+    page = (tmp_path / "run/report.html").read_text()
+    assert "16 patients, found by" in page and "finds nothing in 1 of 1 healthy" in page
     patterns = ("*/report.html", "run/metrics.json", "run/[deg]*/*", "sweep/table.*", "*.pt")
     for path in (path for pattern in patterns for path in tmp_path.glob(pattern)):
         assert not re.search(b"secret|" + re.escape(bytes(tmp_path)), path.read_bytes()), path
