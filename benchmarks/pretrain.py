@@ -83,13 +83,13 @@ def task_for(folder, pairs):
     from lcl_core.config.loading import load_config
     from lcl_core.interfaces.samplers import Pool
     from lcl_core.models.encoder import Encoder
-    from lcl_core.pretraining.contrastive import Contrastive
+    from lcl_core.pretraining.task import Pretraining
     from lcl_core.training.runtime import Runtime
 
     items, pool = pool_of(folder)
     pool = Pool(512, pool.retinas, pool.lesions.repeat(8, axis=0), pool.lesion_photos.repeat(8))
     config, runtime = load_config("paper", {"pretrain.batch_size": pairs}).pretrain, Runtime()
-    return Contrastive(Encoder("resnet50"), items, pool, config, runtime), config, runtime
+    return Pretraining(Encoder("resnet50"), items, pool, config, runtime), config, runtime
 
 
 def with_lcl(folder, out):

@@ -12,10 +12,15 @@ from . import options
 from .options import PATH, example
 from .printing import print_lines, print_statuses, require_usable
 
+_UNFAMILIAR_ADVICE = (
+    "Photographs with the status 'unfamiliar' look unlike those on which this grader was measured, "
+    "and go to review. Once you have measured it on this camera (lcl score), add --any-camera."
+)
 
-@click.command(epilog=example("lcl grade runs/first/grader photos --out grades.csv"))
+
+@click.command(epilog=example("lcl grade builtin photos --report grades.html"))
 @options.model_and_photographs
-@options.out("A CSV file.")
+@click.option("--out", type=PATH, default="grades.csv", show_default=True, help="A CSV file.")
 @click.option(
     "--by", type=click.Choice(["eye", "patient"]), help="One row for each, not each photograph."
 )
@@ -30,6 +35,11 @@ from .printing import print_lines, print_statuses, require_usable
     show_default=True,
     help="How many of the most severe photographs the report pictures. It lists the rest.",
 )
+@click.option(
+    "--any-camera",
+    is_flag=True,
+    help="Grade photographs unlike those on which the grader's operating point was measured.",
+)
 @options.hardware
 def grade(
     model: Path,
@@ -41,11 +51,12 @@ def grade(
     report: Path | None,
     detector: Path | None,
     pictures: int,
+    any_camera: bool,
     **hardware: str,
 ) -> None:
-    """Grade photographs, or folders of them."""
+    """Grade photographs, or folders of them. MODEL is a folder, or the name builtin."""
     from lcl_core.data.given import name_photographs
-    from lcl_core.data.grades import grades_file, require_known
+    from lcl_core.data.grades import UNFAMILIAR, grades_file, require_known
     from lcl_core.data.roster import roster
     from lcl_core.report import SIGNATURE
     from lcl_core.support.result_files import ResultFile
@@ -61,10 +72,12 @@ def grade(
     rows = roster(named, patients, dicom_ids)
     if by:
         require_known(rows, by)
-    grader = lcl_core.load_grader(model, **hardware)
+    grader = lcl_core.load_grader(model, any_camera=any_camera, **hardware)
     finder = lcl_core.load_detector(detector, **hardware) if detector else None
     grades = grader.fill_in(rows, named)
     statuses = [(each.image or f"patient {each.patient}", each.status) for each in grades]
+    if any(each.status == UNFAMILIAR for each in grades):
+        print_lines([_UNFAMILIAR_ADVICE], err=True)
     _keep_if_none_usable(statuses, out, report)
     written = lcl_core.worst_of(grades, by) if by else grades
     lcl_core.write_grades(written, out)
@@ -75,11 +88,12 @@ def grade(
         print_lines([f"{review:,} of {len(written):,} {by}s need review."])
 
 
-@click.command(epilog=example("lcl detect runs/first/detector photos --out boxes.json"))
+@click.command(epilog=example("lcl detect builtin photos --masks masks"))
 @options.model_and_photographs
-@options.out("A COCO JSON file.")
+@click.option("--out", type=PATH, default="boxes.json", show_default=True, help="A COCO JSON file.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="The least score to keep.")
-@click.option("--overlays", type=PATH, help="A folder for pictures with the boxes drawn.")
+@click.option("--overlays", type=PATH, help="A folder for pictures with the lesions drawn.")
+@click.option("--masks", type=PATH, help="A folder for each class's masks, in original pixels.")
 @options.hardware
 def detect(
     model: Path,
@@ -87,16 +101,18 @@ def detect(
     out: Path,
     threshold: float | None,
     overlays: Path | None,
+    masks: Path | None,
     **hardware: str,
 ) -> None:
-    """Find lesions, as COCO boxes in original pixels."""
+    """Find lesions, as COCO boxes and masks in original pixels."""
     from lcl_core.api.detect import SIGNATURE
     from lcl_core.files import write_json
     from lcl_core.support.result_files import ResultFile
 
     result = ResultFile(out, SIGNATURE)
     result.require_unchanged()
-    coco = lcl_core.detect(lcl_core.load_detector(model, **hardware), paths, threshold, overlays)
+    detector = lcl_core.load_detector(model, **hardware)
+    coco = lcl_core.detect(detector, paths, threshold, overlays, masks)
     statuses = [(each["file_name"], each["status"]) for each in coco["images"]]
     _keep_if_none_usable(statuses, out)
     with result.writing():
@@ -110,16 +126,13 @@ def detect(
 @options.hardware
 def embed(model: Path, paths: Sequence[Path], out: Path, **hardware: str) -> None:
     """Turn photographs into feature vectors."""
-    from lcl_core.api.embed import require_embeddings_file
-    from lcl_core.support.result_files import ResultFile
+    from lcl_core.api.embed import embeddings_file
 
-    result = ResultFile(require_embeddings_file(out), b"")
-    result.require_unchanged()
+    embeddings_file(out).require_unchanged()
     embeddings = lcl_core.embed(model, paths, **hardware)
     statuses = list(zip(embeddings.images, embeddings.statuses, strict=True))
     _keep_if_none_usable(statuses, out)
-    with result.writing():
-        embeddings.save(out)
+    embeddings.save(out)
     print_statuses("Embedded", statuses, out)
 
 

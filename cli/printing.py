@@ -30,7 +30,13 @@ def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
     for title, key in (("Referable DR", "referable"), ("At the operating point", "screening")):
         if rates := metrics.get(key):
             shown = [name for name in ("auc", "sensitivity", "specificity") if name in rates]
-            yield f"{title}: " + ", ".join(f"{name} {number(rates[name])}" for name in shown)
+            yield f"{title}: " + ", ".join(f"{n} {with_interval(rates, name=n)}" for n in shown)
+    if (top := metrics.get("highest_grade")) and top["n"]:
+        shares = (f"{name} {number(top[name])}" for name in ("recall", "referred") if name in top)
+        yield f"Highest grade, {top['n']:,} photographs: {', '.join(shares)}"
+    if whole := metrics.get("with_refused"):
+        yield "With those sent to review, at their provisional grades"
+        yield from (f"  {line}" for line in grading_lines(whole))
     if "note" in metrics:
         yield metrics["note"]
 

@@ -3,6 +3,7 @@ data:
   full_validation: true
 lesions:
   ignore: [microaneurysm, microaneurysms, MA]
+  default_detector: builtin
 preprocessing: {size: 512, fit: stretch}
 detector:
   name: mmdet

@@ -1,6 +1,7 @@
 # The paper's method in minutes on a CPU.
 lesions:
   ignore: [microaneurysm, microaneurysms, MA]
+  default_detector: builtin
 detector:
   name: mmdet
   steps: 1500

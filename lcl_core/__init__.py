@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lcl_core.api.embed import embed as embed
     from lcl_core.api.export import export as export
     from lcl_core.api.grade import load_grader as load_grader
+    from lcl_core.api.grade import write_grade_report as write_grade_report
     from lcl_core.api.prepare import prepare as prepare
     from lcl_core.api.run import run as run
     from lcl_core.api.score import score as score
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from lcl_core.data.grades import write_grades as write_grades
     from lcl_core.errors import LclError as LclError
     from lcl_core.inference.grader import Grader as Grader
-    from lcl_core.report.grades import write_grade_report as write_grade_report
 
 _HOMES = {
     "check": "api.check",
@@ -47,7 +47,7 @@ _HOMES = {
     "write_grades": "data.grades",
     "LclError": "errors",
     "Grader": "inference.grader",
-    "write_grade_report": "report.grades",
+    "write_grade_report": "api.grade",
 }
 __all__ = list(_HOMES)
 

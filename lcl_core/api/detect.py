@@ -1,33 +1,33 @@
 """`lcl detect`: applies a detector to photographs."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from lcl_core.data.given import NamedPhoto, PhotoInputs, folders_among, name_photographs
+from lcl_core.config.named_models import locate
+from lcl_core.data.findings import Findings
+from lcl_core.data.given import PhotoInputs, folders_among, name_photographs
 from lcl_core.data.records import Boxes
+from lcl_core.data.regions import LESION
+from lcl_core.errors import LclError
 from lcl_core.files import StrPath, replacing
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.picture import Picture
 from lcl_core.imaging.stream import pictures
 from lcl_core.inference.detector import LesionDetector, StoredDetector
 from lcl_core.metrics.detection import coco_annotations
-from lcl_core.report.palette import annotate, class_colour
+from lcl_core.report.lesions import overlay
 from lcl_core.support.outputs import claimed, require_outside
 from lcl_core.training.runtime import Runtime
 
 SIGNATURE = b'{"info": {"description": "LCL detections"'
 
-_LEAST_SCORE_DRAWN = 0.5
-
 
 def load_detector(path: StrPath, device: str = "auto", precision: str = "auto") -> LesionDetector:
-    """From a detector's folder, a run's folder, or a checkpoint that a plugin knows."""
-    return LesionDetector(StoredDetector.open(Path(path)), Runtime.on(device, precision))
+    """From a model's name, a detector's or a run's folder, or a checkpoint that a plugin knows."""
+    return LesionDetector(StoredDetector.open(locate(path)), Runtime.on(device, precision))
 
 
 def detect(
@@ -35,32 +35,41 @@ def detect(
     photographs: PhotoInputs,
     threshold: float | None = None,
     overlays: StrPath | None = None,
+    masks: StrPath | None = None,
 ) -> dict[str, Any]:
     """COCO JSON in original pixels. Every photograph is in `images`, with a `status`.
 
-    Without a `threshold` every box is returned, and `overlays` draws those from 0.5.
+    Without a `threshold` every box is returned, and `overlays` and `masks` show those from 0.5.
     """
     named = name_photographs(photographs)
-    folder = Path(overlays) if overlays else None
-    if folder:
-        require_outside(folder, folders_among(photographs))
-    images, found = [], []
-    with claimed(folder, "overlays") if folder else nullcontext():
-        for number, (each, picture, boxes) in enumerate(_search(detector, named), start=1):
+    if masks and not detector.outlines:
+        raise LclError("--masks: this detector gives only boxes. Train one that outlines lesions.")
+    folders = {
+        kind: Path(each) for kind, each in (("overlays", overlays), ("masks", masks)) if each
+    }
+    least, images, found = LESION if threshold is None else threshold, [], []
+    with ExitStack() as stack:
+        for purpose, folder in folders.items():
+            require_outside(folder, folders_among(photographs))
+            stack.enter_context(claimed(folder, purpose))
+        prepared = pictures([each.source for each in named], detector.preprocessing, "Detecting")
+        for number, (each, picture) in enumerate(zip(named, prepared, strict=True), start=1):
             entry: dict[str, Any] = {"id": number, "file_name": each.name}
-            found.append(boxes[boxes.scores >= (threshold or 0)])
+            images.append(entry)
             if isinstance(picture, BadPhoto):
-                images.append(entry | {"status": picture.status, "note": str(picture)})
+                entry |= {"status": picture.status, "note": str(picture)}
+                found.append(Boxes.certain([]))
                 continue
-            facts = picture.facts
-            images.append(entry | {"width": facts.width, "height": facts.height, "status": "ok"})
-            if folder:
-                least = _LEAST_SCORE_DRAWN if threshold is None else threshold
-                target = folder / f"{each.file_stem(number)}.jpg"
-                with replacing(target) as scratch:
-                    _overlay(picture, boxes[boxes.scores >= least], detector.classes).save(
-                        scratch, "JPEG", quality=90
-                    )
+            findings, stem = detector.findings(picture), each.file_stem(number)
+            boxes, facts = findings.boxes, picture.facts
+            found.append(boxes[boxes.scores >= (threshold or 0)])
+            entry |= {"width": facts.width, "height": facts.height, "status": "ok"}
+            if overlays:
+                drawn = overlay(detector.shown(findings, least), picture, detector.classes)
+                with replacing(folders["overlays"] / f"{stem}.jpg") as scratch:
+                    drawn.save(scratch, "JPEG", quality=90)
+            if masks:
+                entry["masks"] = _write_masks(folders["masks"], stem, findings, detector, least)
     return {
         "info": {"description": "LCL detections", "note": "Research software; not a diagnosis."},
         "categories": [{"id": n, "name": name} for n, name in enumerate(detector.classes, start=1)],
@@ -69,22 +78,14 @@ def detect(
     }
 
 
-def _search(
-    detector: LesionDetector, named: list[NamedPhoto]
-) -> Iterator[tuple[NamedPhoto, Picture | BadPhoto, Boxes]]:
-    prepared = pictures([each.source for each in named], detector.preprocessing, "Detecting")
-    for each, picture in zip(named, prepared, strict=True):
-        yield (
-            each,
-            picture,
-            detector.find(picture) if isinstance(picture, Picture) else Boxes.certain([]),
-        )
-
-
-def _overlay(picture: Picture, boxes: Boxes, classes: list[str]) -> Image.Image:
-    image = Image.fromarray(picture.pixels)
-    draw = ImageDraw.Draw(image)
-    for box, label in zip(picture.facts.crop.to_prepared(boxes.xyxy), boxes.labels, strict=True):
-        draw.rectangle(np.add(box, (-2, -2, 2, 2)).tolist(), outline=class_colour(label))
-    annotate(image, {name: class_colour(label) for label, name in enumerate(classes)})
-    return image
+def _write_masks(
+    folder: Path, stem: str, findings: Findings, detector: LesionDetector, least: float
+) -> dict[str, str]:
+    """Each class's file, from `folder`."""
+    files = {}
+    for label, name in enumerate(detector.classes):
+        # A class's name is users' text. Its number keeps apart those that differ only in signs.
+        files[name] = f"{label + 1}-{re.sub(r'[^0-9A-Za-z]+', '_', name)[:50]}/{stem}.png"
+        with replacing(folder / files[name]) as scratch:
+            Image.fromarray(findings.in_original(label) >= least).save(scratch, "PNG")
+    return files

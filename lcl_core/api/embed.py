@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.config.named_models import locate
 from lcl_core.data.given import PhotoInputs, name_photographs
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath, replacing, write_csv
@@ -14,7 +15,7 @@ from lcl_core.imaging.picture import Preprocessing
 from lcl_core.models.encoder import Embedder
 from lcl_core.models.folder import open_model
 from lcl_core.models.frozen import FrozenEmbedder
-from lcl_core.support.outputs import require_replaceable
+from lcl_core.support.result_files import ResultFile
 from lcl_core.training.runtime import Runtime
 
 _SIGNATURES = {".csv": b"image,status,feature_0", ".npz": b"features.npy"}
@@ -29,28 +30,32 @@ class Embeddings:
 
     def save(self, path: StrPath) -> None:
         """As `.npz` (the arrays `features`, `image` and `status`) or `.csv`."""
-        path = require_embeddings_file(Path(path))
-        if path.suffix.lower() == ".csv":
-            header = ["image", "status", *(f"feature_{n}" for n in range(self.features.shape[1]))]
-            rows = zip(self.images, self.statuses, self.features, strict=True)
-            write_csv(path, header, ([image, status, *values] for image, status, values in rows))
-            return
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, features=self.features, image=self.images, status=self.statuses)
+        result = embeddings_file(Path(path))
+        with result.writing():
+            if result.path.suffix.lower() == ".csv":
+                header = [
+                    "image",
+                    "status",
+                    *(f"feature_{n}" for n in range(self.features.shape[1])),
+                ]
+                rows = zip(self.images, self.statuses, self.features, strict=True)
+                write_csv(result.path, header, ([image, status, *v] for image, status, v in rows))
+            else:
+                with replacing(result.path) as scratch, scratch.open("wb") as file:
+                    np.savez(file, features=self.features, image=self.images, status=self.statuses)
 
 
-def require_embeddings_file(path: Path) -> Path:
+def embeddings_file(path: Path) -> ResultFile:
     if path.suffix.lower() not in _SIGNATURES:
         raise LclError(f"{path}: end the name with .npz or .csv.")
-    require_replaceable(path, _SIGNATURES[path.suffix.lower()])
-    return path
+    return ResultFile(path, _SIGNATURES[path.suffix.lower()])
 
 
 def embed(
     model: StrPath, photographs: PhotoInputs, device: str = "auto", precision: str = "auto"
 ) -> Embeddings:
     """`model` is an encoder's folder, or a grader's, which pools as it does for grading."""
-    folder, named = open_model(Path(model), "encoder", "grader"), name_photographs(photographs)
+    folder, named = open_model(locate(model), "encoder", "grader"), name_photographs(photographs)
     frozen = FrozenEmbedder(Embedder.load(folder), Runtime.on(device, precision), in_place=True)
     preprocessing = Preprocessing.parse(folder["preprocessing"], str(model))
     statuses, features = [], np.empty((len(named), frozen.network.width), np.float32)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lcl_core.config.named_models import locate
 from lcl_core.errors import LclError, suggest
 from lcl_core.files import StrPath, replacing
 from lcl_core.inference.stored_grader import GraderModel
@@ -37,7 +38,7 @@ def export(model: StrPath, format: str, out: StrPath) -> None:
         raise LclError(f"'{format}' is not an export format. {suggest(format, FORMATS)}")
     if Path(out).exists():
         raise LclError(f"{out}: exists. Choose another name, or remove it.")
-    folder = open_model(Path(model), "grader", "encoder")
+    folder = open_model(locate(model), "grader", "encoder")
     as_safetensors = Path(out).suffix.lower() == SAFETENSORS
     if as_safetensors if format == "onnx" else Path(out).suffix.lower() == ".onnx":
         raise LclError(f"{out}: is not a name for --format {format}. Change one of the two.")
@@ -73,6 +74,8 @@ def _onnx(folder: ModelFolder) -> bytes:
     network: nn.Module
     if folder.kind == "grader":
         grader = GraderModel.open(folder.path)
+        if grader.detector or not grader.embedder:
+            raise LclError(f"{folder.path}: a grader on lesion measures has no ONNX form.")
         network, output = nn.Sequential(grader.embedder, grader.head()), "score"
         scale = grader.decision.scale
         metadata |= grader.decision.dump() | {"scale": scale.model_dump(include={"names", "first"})}

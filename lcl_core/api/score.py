@@ -11,7 +11,7 @@ import numpy as np
 
 from lcl_core.data.groups import sharing_a_key
 from lcl_core.data.identity import identify
-from lcl_core.data.labels import Label, label_rows, to_label
+from lcl_core.data.labels import Label, label_rows, read_grade, to_label
 from lcl_core.data.lookup import NameIndex
 from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Photo
@@ -19,11 +19,17 @@ from lcl_core.data.scale import Scale, load_scale, plain
 from lcl_core.data.tables import Row
 from lcl_core.errors import LclError, examples
 from lcl_core.files import StrPath
-from lcl_core.metrics.grading import calibration, decision_rates, grading_metrics, refused_metrics
+from lcl_core.metrics.grading import grading_metrics, refused_metrics
 
 _OWN_COLUMNS = {
-    role: [[role]] for role in ("score", "referable_probability", "refer", "seen_in_training")
+    role: [[role]]
+    for role in (
+        *("score", "referable_probability", "refer", "seen_in_training"),
+        *("provisional_grade", "provisional_score", "provisional_probability"),
+    )
 }
+#: These are no mismatch between the files.
+_ACCOUNTED_FOR = ("ungradable", "sent_to_review")
 
 
 @dataclass(frozen=True)
@@ -59,12 +65,17 @@ def score(
     rows = label_rows(Path(predicted), {}, _OWN_COLUMNS, grades, predicted=True)
     cases, left_out = _join(true_rows, rows, grades)
     pairs = _predicted(cases)
-    unmatched = {kind: names for kind, names in left_out.items() if names and kind != "ungradable"}
-    if not pairs or (unmatched and not partial):
+    unmatched = {
+        kind: names for kind, names in left_out.items() if names and kind not in _ACCOUNTED_FOR
+    }
+    scorable = pairs or left_out["sent_to_review"]
+    if not scorable or (unmatched and not partial):
         lines = "".join(
             f"\n  {len(v):,} {k.replace('_', ' ')}: {examples(v)}" for k, v in unmatched.items()
         )
-        advice = "\nTo score the rest, add --partial." if pairs else "\nNothing is left to score."
+        advice = (
+            "\nTo score the rest, add --partial." if scorable else "\nNothing is left to score."
+        )
         raise LclError(f"{truth} and {predicted} do not match one to one.{lines}{advice}")
     cases = _with_people(cases)
     result = _metrics(cases, grades) | {"left_out": {k: len(v) for k, v in left_out.items()}}
@@ -91,7 +102,8 @@ def _join(
     claims = np.bincount([p for places in matches for p in places], minlength=len(predictions))
     cases = []
     left_out: dict[str, list[str]] = {
-        kind: [] for kind in ("ungradable", "not_predicted", "predicted_without_grade", "ambiguous")
+        kind: []
+        for kind in (*_ACCOUNTED_FOR, "not_predicted", "predicted_without_grade", "ambiguous")
     }
     for (truth, true_row), places in zip(truths, matches, strict=True):
         if truth.grade is None:
@@ -102,7 +114,8 @@ def _join(
         else:
             prediction, row = predictions[places[0]]
             if prediction.grade is None:
-                left_out["predicted_without_grade"].append(truth.image)
+                kind = "sent_to_review" if row["provisional_grade"] else "predicted_without_grade"
+                left_out[kind].append(truth.image)
             cases.append(_Case(truth, true_row, prediction.grade, row, prediction.patient))
     left_out["not_in_truth"] = [
         p.image for (p, _), n in zip(predictions, claims, strict=True) if not n
@@ -139,6 +152,26 @@ def _predicted(cases: Sequence[_Case]) -> list[_Case]:
 
 
 def _metrics(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
+    metrics = _of_predicted(cases, scale)
+    if any(case.row["provisional_grade"] for case in cases):
+        metrics["with_refused"] = _of_predicted([_provisional(c, scale) for c in cases], scale)
+    return metrics
+
+
+def _provisional(case: _Case, scale: Scale) -> _Case:
+    """As if a photograph that was sent to review had been graded like the others."""
+    row = case.row
+    if case.grade is not None or not row["provisional_grade"]:
+        return case
+    grade = read_grade(row["provisional_grade"], scale, row.where)
+    cells = row.cells | {
+        "score": row["provisional_score"],
+        "referable_probability": row["provisional_probability"],
+    }
+    return replace(case, grade=grade, row=replace(row, cells=cells))
+
+
+def _of_predicted(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
     refused = refused_metrics((c.truth.grade or 0 for c in cases if c.grade is None), scale)
     if not (pairs := _predicted(cases)):
         return {"n": 0, "kappa": None, "kappa_interval": None, "accuracy": None, "refused": refused}
@@ -147,13 +180,14 @@ def _metrics(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
     people = np.array([pair.person for pair in pairs])
     scores = _numbers(pairs, "score")
     metrics = grading_metrics(
-        truth, predicted, predicted if scores is None else scores, people, scale
+        truth,
+        predicted,
+        predicted if scores is None else scores,
+        people,
+        scale,
+        _flags(pairs, "refer"),
+        _numbers(pairs, "referable_probability"),
     )
-    probabilities = _numbers(pairs, "referable_probability")
-    if probabilities is not None and scale.referable_from is not None:
-        positive = truth >= scale.referable_from
-        metrics["screening"] = decision_rates(positive, _flags(pairs, "refer"))
-        metrics["screening"] |= calibration(positive, probabilities)
     seen = int(_flags(pairs, "seen_in_training").sum())
     return metrics | {"seen_in_training": seen, "refused": refused}
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from lcl_core.api.run import RunResult
 from lcl_core.data.tables import read_table
-from lcl_core.metrics.grading import interval
+from lcl_core.metrics.resampling import interval
 from lcl_core.pipeline.result_tables import PREDICTIONS
 from lcl_core.sweeps.grid import FOLD_AXIS, Arm, Sweep
 from lcl_core.sweeps.statistics import Answers, Estimate, estimate

@@ -14,7 +14,7 @@ from lcl_core.authoring import samples
 from lcl_core.authoring.rules import alike, require
 from lcl_core.data.records import Boxes
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
-from lcl_core.interfaces.evaluators import Evaluator, Labelled
+from lcl_core.interfaces.evaluators import MEASURES_PER_CLASS, Evaluator, Labelled
 from lcl_core.interfaces.tissue_models import TissueModel
 from lcl_core.models.frozen import FrozenEmbedder
 from lcl_core.models.heads import apply_head
@@ -74,10 +74,16 @@ def check_evaluator(evaluator: Evaluator, job: Job) -> None:
     if evaluator.frozen:
         features = FrozenEmbedder(embedder, job.runtime).embed(data.items)
         data = replace(data, features=features, embedder=None)
+    if evaluator.uses_lesions:
+        amounts = np.outer(data.grades, np.arange(2 * MEASURES_PER_CLASS)).astype(np.float32)
+        features = np.hstack([data.features, amounts]) if evaluator.uses_encoder else amounts
+        data = replace(data, features=features, lesion_classes=["haemorrhage", "hard_exudate"])
     noise = _unlearnable(data)
     fit = evaluator.fit(data, _fresh(job, "first"))
     head = evaluator.head(_stored(fit.head))
-    scores = apply_head(head, FrozenEmbedder(embedder, job.runtime).embed(data.items))
+    if not evaluator.frozen:
+        features = FrozenEmbedder(embedder, job.runtime).embed(data.items)
+    scores = apply_head(head, features)
     require(scores.shape == data.grades.shape, "The head must give one score a photograph.")
     require(np.isfinite(scores).all(), "Scores must be finite.")
     held_out = fit.held_out_scores

@@ -13,11 +13,14 @@ from lcl_core.options import Options
 from lcl_core.support.progress import log
 
 #: Whoever names one of these on the command line expects it to be read.
-_INPUTS = ("lesions.path", "reuse.detector", "data.pretrain")
+_INPUTS = ("lesions.path", "reuse.detector", "reuse.encoder", "data.pretrain")
 _OPTIONS = {
     "lesions.path": "--lesions (lesions.path)",
     "reuse.detector": "--detector (reuse.detector)",
 }
+_ABOUT_MARKS = [
+    f"lesions.{key}" for key in ("images", "reader", "cohort", "score_on", "test_fraction")
+]
 _WITHOUT_MARKS = "no lesion marks are given (--lesions)"
 
 
@@ -75,7 +78,11 @@ def _lines(reasons: dict[str, str], used: set[str]) -> list[str]:
 
 
 def _idle_stages(config: Config, until: str) -> Iterator[_Idle]:
-    if config.reuse.encoder:
+    if not config.embeds:
+        switch, reason = "evaluator", "this config's evaluator uses no encoder"
+        keys = ("encoder", "reuse.encoder", "grader.pooling", "grader.mirror")
+        yield from (_Idle(key, reason, switch) for key in keys)
+    elif config.reuse.encoder:
         switch, reason = "reuse.encoder", "--encoder takes the place of pretraining"
     elif config.pretrain is None:
         switch, reason = "pretrain", "this config does not pretrain"
@@ -86,16 +93,16 @@ def _idle_stages(config: Config, until: str) -> Iterator[_Idle]:
     if config.reuse.encoder and config.reuse.encoder.is_dir():
         yield _Idle("encoder", "the folder of --encoder says what its encoder is", switch)
     training = ("detector", "lesions.healthy", "lesions.self_training")
-    if not (config.mines or until in ("detector", "mine")):
+    if not (config.finds_lesions or until in ("detector", "mine")):
         sections = ("detector", "lesions", "mining", "reuse.detector")
         yield from (_Idle(key, reason, switch) for key in sections)
     elif config.reuse.detector:
         reason, switch = "--detector takes the place of training one", "reuse.detector"
         yield from (_Idle(key, reason, switch) for key in training)
         if not config.lesions.path:
-            yield _Idle("lesions", _WITHOUT_MARKS, switch)
+            yield from (_Idle(key, _WITHOUT_MARKS, switch) for key in _ABOUT_MARKS)
     elif not config.lesions.path:
-        yield from (_Idle(key, _WITHOUT_MARKS) for key in ("detector", "lesions"))
+        yield from (_Idle(key, _WITHOUT_MARKS) for key in (*training, *_ABOUT_MARKS))
 
 
 def _idle_keys(options: Options, section: str = "") -> Iterator[_Idle]:

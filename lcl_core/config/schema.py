@@ -20,6 +20,7 @@ from lcl_core.config.choices import (
     LossChoice,
     SamplerChoice,
 )
+from lcl_core.config.named_models import locate
 from lcl_core.config.origins import SAVED, Origins
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
@@ -83,6 +84,8 @@ class Lesions(Options):
     reader: str | None = None
     cohort: str | None = None
     ignore: list[str] = []
+    #: A model's name or folder. It finds the lesions if there are no marks to train a detector on.
+    default_detector: Path | None = None
     #: Labelled eyes of the lowest grade teach the detector what is not a lesion.
     healthy: bool = False
     #: Labelled referable eyes, which have no marks, teach it through its own findings there.
@@ -177,7 +180,27 @@ class Config(Options):
 
     @property
     def pretrains(self) -> bool:
-        return self.pretrain is not None and self.reuse.encoder is None
+        return self.embeds and self.pretrain is not None and self.reuse.encoder is None
+
+    @property
+    def embeds(self) -> bool:
+        return self.evaluator.create().uses_encoder
+
+    @property
+    def measures_lesions(self) -> bool:
+        return self.evaluator.create().uses_lesions
+
+    @property
+    def finds_lesions(self) -> bool:
+        return self.mines or self.measures_lesions
+
+    @property
+    def given_detector(self) -> Path | None:
+        """The one that stands in for training one."""
+        given = self.reuse.detector or (
+            None if self.lesions.path else self.lesions.default_detector
+        )
+        return given and locate(given)
 
     @property
     def mines(self) -> bool:

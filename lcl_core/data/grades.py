@@ -1,12 +1,14 @@
 """A grader's results: for each photograph, eye or patient, and as a CSV file."""
 
 import csv
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
+from lcl_core.data.findings import Lesions
 from lcl_core.data.names import one_spelling
 from lcl_core.errors import LclError, examples
 from lcl_core.files import StrPath, write_csv
@@ -15,6 +17,12 @@ from lcl_core.support.result_files import ResultFile
 SIGNATURE = b"image,grade,score,status,grade_name"
 #: The status of a photograph that a table of patients lists, and that is not there.
 MISSING = "missing"
+UNGRADABLE, UNFAMILIAR = "ungradable", "unfamiliar"
+#: The statuses of a retina that was scored, and goes to review all the same.
+WITHHELD = {
+    UNGRADABLE: "the retina cannot be judged",
+    UNFAMILIAR: "unlike the photographs on which this grader's operating point was measured",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +40,25 @@ class Grade:
     eye: str | None = None
     seen_in_training: bool | None = None
     note: str | None = None
+    #: From 0 to 1.
+    quality: float | None = None
+    #: What a withheld photograph would have got. They serve to measure a grader, and clear no eye.
+    provisional_grade: int | None = None
+    provisional_score: float | None = None
+    provisional_probability: float | None = None
+    #: From a grader that has a detector.
+    lesions: Lesions | None = None
+
+    @property
+    def any_score(self) -> float | None:
+        return self.provisional_score if self.score is None else self.score
 
     def noting(self, note: str | None) -> "Grade":
         return replace(self, note="; ".join(filter(None, [self.note, note])) or None)
 
 
-_COLUMNS = [field.name for field in fields(Grade)]
+_COLUMNS = [field.name for field in fields(Grade) if field.name != "lesions"]
+_LESION_COLUMN = re.compile(r".+_(count|area)")
 
 
 def worst_of(grades: Sequence[Grade], unit: Literal["eye", "patient"]) -> list[Grade]:
@@ -82,8 +103,12 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
         for row in rows
         if row.score is None and (row.status == MISSING or row.eye not in covered)
     ]
+    # A poor photograph that shows disease counts, whatever a better one of that eye shows.
+    suspects = [row for row in rows if row.score is None and row.refer]
     if lacking:
         note = f"not usable: {examples(lacking)}"
+    elif suspects and not worst.refer:
+        note = f"referable, but {suspects[0].status}: {examples([row.image for row in suspects])}"
     elif both_eyes and len(covered) == 1:
         note = f"no photograph of the {'right' if 'left' in covered else 'left'} eye"
     elif both_eyes and len(usable) == 1:
@@ -93,7 +118,12 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
     if usable:
         note += f"; the others show grade {worst.grade}"
     # One diseased eye is reason enough to refer, but one healthy eye does not clear a patient.
-    unit = Grade(worst.image, patient=worst.patient, eye=worst.eye, refer=worst.refer or None)
+    unit = Grade(
+        worst.image,
+        patient=worst.patient,
+        eye=worst.eye,
+        refer=any(row.refer for row in rows) or None,
+    )
     return replace(unit, status="review", note=note)
 
 
@@ -102,9 +132,20 @@ def grades_file(path: StrPath) -> ResultFile:
 
 
 def write_grades(grades: Sequence[Grade], path: StrPath) -> None:
-    rows = ([round(v, 4) if isinstance(v, float) else v for v in astuple(row)] for row in grades)
+    """Each lesion class adds two columns, after the others."""
+    classes = next((row.lesions.counts for row in grades if row.lesions), {})
+
+    def cells(row: Grade) -> list[object]:
+        values = [getattr(row, name) for name in _COLUMNS]
+        for name in classes:
+            values += (
+                [row.lesions.counts[name], row.lesions.areas[name]] if row.lesions else [None] * 2
+            )
+        return [round(each, 4) if isinstance(each, float) else each for each in values]
+
+    header = [*_COLUMNS, *(f"{name}_{what}" for name in classes for what in ("count", "area"))]
     with grades_file(path).writing():
-        write_csv(Path(path), _COLUMNS, rows)
+        write_csv(Path(path), header, map(cells, grades))
 
 
 def _has_only_our_cells(path: Path) -> bool:
@@ -112,12 +153,18 @@ def _has_only_our_cells(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
         rows, names = csv.DictReader(file), dict[str, str]()
         try:
-            return rows.fieldnames == _COLUMNS and all(
-                list(row) == _COLUMNS
-                and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
-                and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
-                and row["refer"] in ("", "True", "False")
-                for row in rows
+            header = list(rows.fieldnames or ())
+            ours = header[: len(_COLUMNS)] in (_COLUMNS, _COLUMNS[: _COLUMNS.index("note") + 1])
+            return (
+                ours
+                and all(map(_LESION_COLUMN.fullmatch, header[len(_COLUMNS) :]))
+                and all(
+                    list(row) == header
+                    and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
+                    and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
+                    and row["refer"] in ("", "True", "False")
+                    for row in rows
+                )
             )
         except csv.Error:
             return False

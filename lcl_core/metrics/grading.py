@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lcl_core.data.scale import Scale
-from lcl_core.support.seeds import generator
-
-RESAMPLES = 2000
-Interval = list[float] | None
+from lcl_core.metrics.resampling import interval, resampled_by
+from lcl_core.metrics.screening import auc_metrics, calibration, decision_rates, ratio
 
 
 def quadratic_kappa(truth: ArrayLike, predicted: ArrayLike) -> float | None:
@@ -39,56 +37,8 @@ def resampled_kappas(
     truth: ArrayLike, predictions: Sequence[ArrayLike], groups: ArrayLike
 ) -> NDArray[np.float64]:
     """(RESAMPLES, predictions): people drawn with replacement, the same ones for each column."""
-    _, person = np.unique(np.asarray(groups), return_inverse=True)
-    people = int(person.max()) + 1
-    sums = np.zeros((people, len(predictions), 5))
-    np.add.at(sums, person, np.stack([moments(truth, each) for each in predictions], axis=1))
-    return kappa_of_sums(resampled_sums(sums))
-
-
-def resampled_sums(by_person: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(RESAMPLES, ...): totals over people drawn with replacement, the same ones on every call."""
-    rng, people = generator(0, "bootstrap"), len(by_person)
-    flat, totals = by_person.reshape(people, -1), []
-    for block in np.array_split(np.arange(RESAMPLES), min(RESAMPLES, 1 + people // 500)):
-        drawn = (
-            rng.integers(people, size=(len(block), people)) + people * (block - block[0])[:, None]
-        )
-        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        totals.append(counts @ flat)
-    return np.concatenate(totals).reshape(RESAMPLES, *by_person.shape[1:])
-
-
-def interval(resamples: NDArray[np.float64]) -> Interval:
-    """The middle 95% of the resamples that are defined."""
-    defined = resamples[np.isfinite(resamples)]
-    return np.percentile(defined, [2.5, 97.5]).tolist() if len(defined) else None
-
-
-def roc_auc(positive: NDArray[np.bool_], scores: NDArray[np.floating]) -> float | None:
-    negatives, positives = np.sort(scores[~positive]), scores[positive]
-    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return _ratio(beaten.sum() / 2, len(negatives) * len(positives))
-
-
-def decision_rates(positive: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> dict[str, Any]:
-    hits, rejections = (positive & flagged).sum(), (~positive & ~flagged).sum()
-    return {
-        "sensitivity": _ratio(hits, positive.sum()),
-        "specificity": _ratio(rejections, (~positive).sum()),
-        "ppv": _ratio(hits, flagged.sum()),
-        "npv": _ratio(rejections, (~flagged).sum()),
-    }
-
-
-def calibration(positive: NDArray[np.bool_], probability: NDArray[np.floating]) -> dict[str, Any]:
-    """The Brier score, and the expected calibration error over ten equal bins."""
-    bins = np.minimum((probability * 10).astype(int), 9)
-    gaps = np.bincount(bins, weights=probability - positive)
-    return {
-        "brier": float(np.mean((probability - positive) ** 2)),
-        "calibration_error": float(np.abs(gaps).sum() / len(positive)),
-    }
+    each = np.stack([moments(truth, predicted) for predicted in predictions], axis=1)
+    return kappa_of_sums(resampled_by(groups, each))
 
 
 def grading_metrics(
@@ -97,14 +47,24 @@ def grading_metrics(
     scores: NDArray[np.floating],
     groups: ArrayLike,
     scale: Scale,
+    referred: NDArray[np.bool_] | None = None,
+    probabilities: NDArray[np.floating] | None = None,
 ) -> dict[str, Any]:
+    """The last two are what a grader with an operating point says of each photograph."""
     confusion = np.zeros((len(scale.names),) * 2, int)
     np.add.at(confusion, (truth - scale.first, predicted - scale.first), 1)
-    referable = None
+    highest = truth == scale.grades[-1]
+    top = {"n": int(highest.sum()), "recall": ratio(confusion[-1, -1], highest.sum())}
+    screening: dict[str, Any] = {"referable": None}
     if scale.referable_from is not None:
-        positive = truth >= scale.referable_from
-        referable = {"auc": roc_auc(positive, scores)}
-        referable |= decision_rates(positive, predicted >= scale.referable_from)
+        positive, flagged = truth >= scale.referable_from, predicted >= scale.referable_from
+        screening["referable"] = auc_metrics(positive, scores, groups)
+        screening["referable"] |= decision_rates(positive, flagged, groups)
+        if referred is not None and probabilities is not None:
+            flagged = referred
+            screening["screening"] = decision_rates(positive, flagged, groups)
+            screening["screening"] |= calibration(positive, probabilities)
+        top["referred"] = ratio(flagged[highest].sum(), highest.sum())
     kappa, note = quadratic_kappa(truth, predicted), dict[str, Any]()
     if np.ptp(truth) == 0:
         verdict = "undefined" if kappa is None else "0 whatever is predicted"
@@ -115,7 +75,8 @@ def grading_metrics(
         "n": len(truth),
         "accuracy": float(np.mean(truth == predicted)),
         "confusion": confusion.tolist(),
-        "referable": referable,
+        "highest_grade": top,
+        **screening,
     }
 
 
@@ -138,10 +99,6 @@ def refused_sentence(metrics: Mapping[str, Any]) -> str | None:
     referable = f"; {refused['referable']:,} referable" if refused["referable"] else ""
     total = refused["n"] + metrics["n"]
     return f"Left out with no prediction: {refused['n']:,} of {total:,} ({grades}{referable})"
-
-
-def _ratio(part: Any, whole: Any) -> float | None:
-    return float(part / whole) if whole else None
 
 
 def _finite(value: Any) -> float | None:

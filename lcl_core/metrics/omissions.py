@@ -8,6 +8,7 @@ from lcl_core.metrics.grading import refused_sentence
 _REASONS = {
     "refused_before_split": "Unusable, and so in no split",
     "seen_by_model": "Kept from the test, as they trained a reused model",
+    "withheld": "Counted, though `lcl grade` would send them to review",
 }
 
 

@@ -1,4 +1,4 @@
-"""Figures as text."""
+"""Metrics as text."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +8,10 @@ def number(value: float | None, signed: bool = False) -> str:
     return "undefined" if value is None else format(value, "+z.3f" if signed else "z.3f")
 
 
-def with_interval(figures: Mapping[str, Any], signed: bool = False) -> str:
-    """`kappa` and its 95% interval."""
-    text = number(figures["kappa"], signed)
-    if figures["kappa"] is None or not figures["kappa_interval"]:
+def with_interval(metrics: Mapping[str, Any], signed: bool = False, name: str = "kappa") -> str:
+    """One of the metrics, and its 95% interval."""
+    text = number(metrics[name], signed)
+    if metrics[name] is None or not metrics.get(f"{name}_interval"):
         return text
-    low, high = (number(end, signed) for end in figures["kappa_interval"])
+    low, high = (number(end, signed) for end in metrics[f"{name}_interval"])
     return f"{text} ({low} to {high})"

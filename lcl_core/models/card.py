@@ -14,8 +14,16 @@ _PURPOSES = {
     "encoder": "Turns photographs into features: `lcl embed FOLDER PHOTOS --out features.npz`.",
     "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOS --out grades.csv`.",
 }
-_DETECTOR_METRICS = ("ap50", "ap50_95", "images", "healthy_eyes", "grades_read")
-_GRADER_METRICS = ("kappa", "kappa_interval", "n", "accuracy", "referable", "screening")
+_DETECTOR_METRICS = ("ap50", "ap50_95", "aupr", "images", "healthy_eyes", "grades_read")
+_GRADER_METRICS = (
+    "kappa",
+    "kappa_interval",
+    "n",
+    "accuracy",
+    "referable",
+    "screening",
+    "highest_grade",
+)
 
 
 def model_card(model: ModelFolder, metrics: dict[str, Any]) -> str:

@@ -9,7 +9,10 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.data.grades import UNFAMILIAR, UNGRADABLE
 from lcl_core.data.scale import Scale
+from lcl_core.imaging.appearance import Descriptors, Familiar
+from lcl_core.imaging.gradability import LEAST_QUALITY
 from lcl_core.options import Options, Share
 
 #: With fewer held-out photographs, or fewer of a class, the estimates below would be noise.
@@ -42,6 +45,9 @@ class Screening(Options):
     intercept: float
     threshold: float
     target_sensitivity: float
+    #: On which photographs, in words and by their looks. Version 1 models do not say.
+    measured_on: str | None = None
+    familiar: Familiar | None = None
 
     def probability(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.asarray(
@@ -58,6 +64,29 @@ class Decision(Options):
 
     def grades(self, scores: NDArray[np.floating]) -> NDArray[np.int_]:
         return np.searchsorted(self.cuts, scores, side="right") + self.scale.first
+
+    def refers(self, score: float) -> bool:
+        """By the operating point or, if there is none, by the grade."""
+        if self.screening:
+            return score >= self.screening.threshold
+        lowest = self.scale.referable_from
+        return lowest is not None and bool(self.grades(np.array(score)) >= lowest)
+
+    def status(self, quality: float, appearance: Descriptors) -> str:
+        """`ok`, or why a photograph's grade is withheld."""
+        if quality < LEAST_QUALITY:
+            return UNGRADABLE
+        familiar = self.screening.familiar if self.screening else None
+        return "ok" if familiar is None or familiar.covers(appearance) else UNFAMILIAR
+
+    def measured_on(self, where: str, looks: NDArray[np.floating]) -> Self:
+        """`looks` has a row for each of those photographs: its quality, then its appearance."""
+        if self.screening is None:
+            return self
+        judged = looks[:, 0] >= LEAST_QUALITY
+        familiar = Familiar.fit(looks[judged if judged.any() else ~judged, 1:].astype(float))
+        screening = self.screening.model_copy(update={"measured_on": where, "familiar": familiar})
+        return self.model_copy(update={"screening": screening})
 
     @classmethod
     def fixed(cls, scale: Scale) -> Self:

@@ -102,8 +102,10 @@ class Embedder(nn.Module):
     @classmethod
     def load(cls, folder: ModelFolder, weights: dict[str, Tensor] | None = None) -> Self:
         """A grader's folder says how it pools; an encoder's takes the mean."""
-        pooling = {key: folder[key] for key in ("pooling", "mirror") if folder.kind == "grader"}
-        return cls(Encoder.load(folder, weights), **pooling)
+        encoder = Encoder.load(folder, weights)
+        return cls(
+            encoder, **{k: folder[k] for k in ("pooling", "mirror") if folder.kind == "grader"}
+        )
 
     def forward(self, images: Tensor) -> Tensor:
         features = self.pool(self.encoder(images))

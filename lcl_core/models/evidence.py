@@ -1,10 +1,12 @@
 """Where in a photograph a grader finds its reasons."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
-from torch import nn
+from torch import Tensor
 from torch.nn import functional
 
 from lcl_core.models.frozen import FrozenEmbedder
@@ -13,7 +15,7 @@ CELLS = 64
 
 
 def evidence(
-    embedder: FrozenEmbedder, head: nn.Module, pixels: NDArray[np.uint8]
+    embedder: FrozenEmbedder, head: Callable[[Tensor], Tensor], pixels: NDArray[np.uint8]
 ) -> NDArray[np.float32]:
     """(CELLS, CELLS): each cell's part in the score's rise over a retina without details.
 

@@ -31,6 +31,8 @@ class ModelFolder:
         return digest(self.description)
 
     def __getitem__(self, key: str) -> Any:
+        if key == "encoder" and key not in self.description and "detector" in self.description:
+            raise LclError(f"{self.path}: grades by lesions alone, and has no encoder.")
         if key not in self.description:
             raise LclError(f"{self.path / DESCRIPTION}: '{key}' is missing.")
         return self.description[key]

@@ -17,6 +17,7 @@ from lcl_core.models.hub import PROCESSOR_CONFIG, TIMM_CONFIG, fetch
 from lcl_core.models.networks import create_network
 from lcl_core.models.start import HUB, EncoderStart
 from lcl_core.models.translation import Weights, translated, unwrapped
+from lcl_core.support.progress import log
 
 _IMAGENET = {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
 _VIT_SIZES = {192: "tiny", 384: "small", 768: "base", 1024: "large", 1280: "huge", 1536: "giant"}
@@ -64,11 +65,20 @@ def completed(start: EncoderStart, chosen: Collection[str], saved: bool = False)
                 f"{path}: was trained with the {key} {list(theirs)}, and the preset has "
                 f"{list(own)}. To take the file's: --set encoder.mean=null --set encoder.std=null"
             )
+        if not (own or theirs or tagged or saved) and _is_foundation(weights):
+            log.info("%s: taking ImageNet's %s, as MAE, RETFound and DINO do.", path, key)
+            theirs = _IMAGENET[key]
         if not (own or theirs or tagged or saved):
             raise _unknown_normalisation(path, architecture)
         usual = getattr(timm.get_pretrained_cfg(architecture), key, _IMAGENET[key])
         found[key] = own or theirs or usual
     return type(start).parse(dict(start) | found, str(path))
+
+
+def _is_foundation(weights: Weights) -> bool:
+    """By what masked modelling and DINO leave in a checkpoint beside the encoder."""
+    signs = ("mask_token", "decoder_embed.", "head.last_layer.")
+    return any(sign in name for name in weights for sign in signs)
 
 
 def _beside(path: Path, weights: Weights) -> dict[str, Any]:

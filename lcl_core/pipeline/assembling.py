@@ -1,9 +1,10 @@
-"""The stage that makes one model folder of an encoder and a head."""
+"""The stage that makes one model folder of a head and the networks under it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from lcl_core.imaging.picture import Preprocessing
+from lcl_core.inference.detector import StoredDetector
 from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
@@ -21,20 +22,26 @@ class Assembling(Stage):
     name = "grader"
     fitting: Fitting
     fit: Artifact
-    encoder: ModelRef
+    encoder: ModelRef | None
     preprocessing: Preprocessing
 
     def build(self, folder: Path, runtime: Runtime) -> None:
         fitting, head = self.fitting, Head.read(self.fit.folder)
+        made, encoder, detector = fitting.made(), self.encoder, fitting.detector
+        grading = fitting.grader
+        if detector:
+            theirs = detector.open("detector")["made"]
+            made["detector"] = {key: theirs.get(key, 0) for key in ("photographs", "grades_read")}
         GraderModel(
-            load_embedder(self.encoder, fitting.grader.pooling, fitting.grader.mirror),
+            load_embedder(encoder, grading.pooling, grading.mirror) if encoder else None,
             fitting.evaluator.name,
             shareable_options(fitting.evaluator.create(), lambda p: p.head(head.weights)),
             dict(head.weights),
             head.decision,
             self.preprocessing,
             fitting.record(),
-        ).save(folder, fitting.made())
+            StoredDetector.open(detector.path) if detector else None,
+        ).save(folder, made)
 
 
 def assemble_grader(context: Context, evaluation: Evaluation) -> ModelRef:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,16 @@ from lcl_core.data.records import Boxes
 from lcl_core.data.scale import plain
 from lcl_core.files import read_json, write_json
 from lcl_core.inference.detector import LesionDetector, StoredDetector
+from lcl_core.interfaces.detectors import MaskDetector
 from lcl_core.metrics.detection import average_precision
+from lcl_core.metrics.segmentation import PixelCounts, drawn_mask
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.cache import Stage
 from lcl_core.pipeline.context import Context
 from lcl_core.pipeline.keys import Pictures
 from lcl_core.pipeline.marks import Marks, Truth
+from lcl_core.pipeline.shapes import decode_shape
 from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
 from lcl_core.support.parallel import ahead
 from lcl_core.training.runtime import Runtime
@@ -59,6 +63,10 @@ class Detections:
     artifact: Artifact
     count: int
 
+    @property
+    def classes(self) -> list[str]:
+        return self.detector.open("detector")["classes"]
+
     def read(self) -> Iterator[Boxes]:
         """For each photograph, in pixels of the original."""
         for shard in read_shards(self.artifact.folder, self.count):
@@ -74,13 +82,34 @@ class Scoring(Stage):
     marks: Marks
 
     def build(self, folder: Path, runtime: Runtime) -> None:
-        own, marks = self.detections.detector.open("detector")["classes"], self.marks
+        own, marks = self.detections.classes, self.marks
         found = [marks.relabelled(each, own) for each in self.detections.read()]
         metrics = average_precision(marks.boxes, found, marks.classes)
         if not {*map(plain, own)} & {*map(plain, marks.classes)}:
             note = f"The marks have none of the detector's classes, {own}."
             metrics = {"ap50": None, "note": note}
+        else:
+            metrics |= self._of_masks(runtime)
         write_json(folder / _METRICS, metrics)
+
+    def _of_masks(self, runtime: Runtime) -> dict[str, Any]:
+        """Each class's AUPR on the pixels of the originals, where both sides outline lesions."""
+        marks, stored = self.marks, StoredDetector.open(self.detections.detector.path)
+        outlines = issubclass(registry.load("detectors", stored.plugin), MaskDetector)
+        if not (outlines and all(map(all, marks.shapes))):
+            return {}
+        model = LesionDetector(stored, runtime)
+        own = {plain(name): label for label, name in enumerate(model.classes)}
+        counts = {name: PixelCounts() for name in marks.classes if plain(name) in own}
+        for item, boxes, shapes in zip(marks.photographs, marks.boxes, marks.shapes, strict=True):
+            findings, facts = model.findings(item.picture(model.preprocessing)), item.facts
+            for name, each in counts.items():
+                rows = np.flatnonzero(boxes.labels == marks.classes.index(name))
+                drawn = [decode_shape(shapes[row] or "") for row in rows]
+                truth = drawn_mask(boxes.xyxy[rows], drawn, facts.height, facts.width)
+                each.add(findings.in_original(own[plain(name)]), truth)
+        areas = {name: area for name, each in counts.items() if (area := each.aupr()) is not None}
+        return {"aupr": fmean(areas.values()), "aupr_by_class": areas} if areas else {}
 
 
 def plugin_revision(detector: ModelRef) -> str | None:

@@ -10,15 +10,16 @@ from lcl_core.config.schema import Config
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
 from lcl_core.errors import LclError
-from lcl_core.inference.detector import StoredDetector
+from lcl_core.inference.detector import StoredDetector, described, open_detector
 from lcl_core.interfaces.detectors import Detector, Example
-from lcl_core.models.folder import open_model
+from lcl_core.models.folder import model_at
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.context import Context, Training, seeded_job
 from lcl_core.pipeline.labels import graded_examples
 from lcl_core.pipeline.marks import Marks, Truth
 from lcl_core.pipeline.preparation import prepare_again
 from lcl_core.pipeline.sharing import shareable_options
+from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
 
 
@@ -47,19 +48,29 @@ class DetectorTraining(Training):
 
 @dataclass(frozen=True)
 class Adopting(Training):
+    """From another program's checkpoint, or from within a grader."""
+
     name = "detector"
     checkpoint: Path
 
     def build(self, folder: Path, runtime: Runtime) -> None:
-        StoredDetector.open(self.checkpoint).save(folder, self.made(), self.record())
+        made = self.made()
+        if grader := model_at(self.checkpoint):
+            made |= grader["made"].get("detector", {})
+        StoredDetector.open(self.checkpoint).save(folder, made, self.record())
 
 
 def obtain_detector(
     context: Context, truth: Truth | None, labelled: Sequence[PreparedPhoto]
 ) -> ModelRef:
-    path, gates = context.config.reuse.detector, context.cohort.gates
+    path, gates = context.config.given_detector, context.cohort.gates
+    if path and context.config.reuse.detector is None:
+        name = context.config.lesions.default_detector
+        log.warning("No lesion marks are given (--lesions), so the detector '%s' finds them.", name)
     if path and path.is_dir():
-        return ModelRef.reused(open_model(path, "detector"))
+        if (model := open_detector(path)).kind == "detector":
+            return ModelRef.reused(model)
+        path = model.path
     stage = Adopting(path) if path else _training(context, truth, labelled)
     return ModelRef.made_by(context.train(stage, [gates.upstream, gates.detector]))
 
@@ -84,11 +95,11 @@ def _training(context: Context, truth: Truth | None, labelled: Sequence[Prepared
 
 def detector_plugin(config: Config) -> Detector | None:
     """None for another program's checkpoint, whose plugin is not known until it is read."""
-    if (path := config.reuse.detector) is None:
+    if (path := config.given_detector) is None:
         assert config.detector is not None
         plugin: Detector = config.detector.create()
         return plugin
     if path.is_file():
         return None
-    folder = open_model(path, "detector")
-    return registry.create(Detector, folder["plugin"], folder["options"])
+    about = described(open_detector(path))
+    return registry.create(Detector, about["plugin"], about["options"])

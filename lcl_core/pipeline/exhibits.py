@@ -95,7 +95,7 @@ def _detections(outcome: Outcome) -> list[MarkedPicture]:
     if not outcome.detector_test:
         return []
     marks, detections = outcome.detector_test[1].marks, outcome.detector_test[1].detections
-    own, shown = detections.detector.open("detector")["classes"], []
+    own, shown = detections.classes, []
     for row, boxes in enumerate(islice(detections.read(), _DETECTIONS)):
         item, boxes = marks.photographs[row], marks.relabelled(boxes, own)
         kept = boxes[boxes.scores >= outcome.context.config.mining.threshold]

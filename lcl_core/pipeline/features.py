@@ -1,4 +1,4 @@
-"""The stage that turns photographs into what a head learns from."""
+"""The stages that turn photographs into what a head learns from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +7,22 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.data.findings import measures
 from lcl_core.data.items import PreparedPhoto
+from lcl_core.imaging.appearance import describe
+from lcl_core.imaging.gradability import quality
+from lcl_core.imaging.picture import Picture
+from lcl_core.inference.detector import LesionDetector, StoredDetector
 from lcl_core.models.encoder import Embedder, Encoder
 from lcl_core.models.frozen import FrozenEmbedder
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.cache import Stage
 from lcl_core.pipeline.context import Context
+from lcl_core.pipeline.detection import Detecting, plugin_revision
 from lcl_core.pipeline.keys import Pictures
 from lcl_core.pipeline.shards import Arrays, read_rows, write_shards
+from lcl_core.support.parallel import ahead
 from lcl_core.training.runtime import Runtime
 
 #: Features are stored with every pool, so that another `grader.pooling` costs nothing.
@@ -42,11 +49,43 @@ class Embedding(Stage):
 
 
 @dataclass(frozen=True)
+class Measuring(Detecting):
+    name = "measure"
+
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        model = LesionDetector(StoredDetector.open(self.detector.path), runtime)
+
+        def work(shard: Sequence[PreparedPhoto]) -> Arrays:
+            pictures = ahead(lambda item: item.picture(model.preprocessing), shard, threads=1)
+            return {"measures": np.stack([measures(model.findings(p).maps) for p in pictures])}
+
+        write_shards(folder, self.photographs.items, work, runtime, "Measuring lesions")
+
+
+@dataclass(frozen=True)
+class Looking(Stage):
+    """Each photograph's quality, and then its appearance."""
+
+    name, everywhere = "looks", True
+    photographs: Pictures
+
+    def build(self, folder: Path, runtime: Runtime) -> None:
+        def look(item: PreparedPhoto) -> NDArray[np.float64]:
+            picture = Picture(item.pixels(), item.facts)
+            return np.r_[quality(picture), describe(picture)]
+
+        def work(shard: Sequence[PreparedPhoto]) -> Arrays:
+            return {"looks": np.array(list(ahead(look, shard)), np.float32)}
+
+        write_shards(folder, self.photographs.items, work, runtime, "Judging quality")
+
+
+@dataclass(frozen=True)
 class Columns:
     """Some of the arrays that a stage stored, with a row for each of its photographs."""
 
     #: The model that computed them. It is an ancestor of any head that learns from them.
-    model: ModelRef
+    model: ModelRef | None
     artifact: Artifact
     photographs: Pictures
     arrays: tuple[str, ...]
@@ -57,6 +96,9 @@ class Features:
     """Columns from any number of models, side by side."""
 
     sources: tuple[Columns, ...]
+
+    def __add__(self, other: "Features") -> "Features":
+        return Features(self.sources + other.sources)
 
     def of(self, wanted: Sequence[PreparedPhoto]) -> NDArray[np.float32]:
         blocks = [
@@ -71,6 +113,18 @@ def embed(context: Context, encoder: ModelRef, items: Sequence[PreparedPhoto]) -
     stage = Embedding(encoder, photographs, grading.mirror, context.runtime.precision)
     pools = tuple(grading.pooling.split("-"))
     return Features((Columns(encoder, context.cache.run(stage), photographs, pools),))
+
+
+def measure(context: Context, detector: ModelRef, items: Sequence[PreparedPhoto]) -> Features:
+    stage = Measuring(detector, plugin_revision(detector), Pictures(items), context.precision)
+    return Features(
+        (Columns(detector, context.cache.run(stage), stage.photographs, ("measures",)),)
+    )
+
+
+def look_at(context: Context, items: Sequence[PreparedPhoto]) -> Features:
+    stage = Looking(Pictures(items))
+    return Features((Columns(None, context.cache.run(stage), stage.photographs, ("looks",)),))
 
 
 def load_embedder(model: ModelRef, pooling: str, mirror: bool) -> Embedder:

@@ -67,7 +67,10 @@ class Fitting(Training):
     scale: Scale
     labelled: list[PreparedPhoto]
     people: Groups
+    looks: Features
     features: Features | None
+    #: The one whose measures are among the features.
+    detector: ModelRef | None
     seed: int
 
     def build(self, folder: Path, runtime: Runtime) -> None:
@@ -79,13 +82,16 @@ class Fitting(Training):
         if self.features:
             matrix = self.features.of(labelled)
         is_validation = np.array([item.photo.split == "val" for item in labelled])
-        data = Labelled(labelled, grades, self.people, is_validation, matrix, embedder)
+        classes = self.detector.open("detector")["classes"] if self.detector else []
+        data = Labelled(labelled, grades, self.people, is_validation, matrix, embedder, classes)
         job = seeded_job(runtime, folder, self.seed, "evaluate")
         fit: Fit = self.evaluator.create().fit(data, job)
         held = np.isfinite(fit.held_out_scores)
         items = [item for item, is_held in zip(labelled, held, strict=True) if is_held]
         scores, grades = fit.held_out_scores[held], grades[held]
         decision = Decision.fit(scores, grades, items, self.scale, self.grader)
+        where = f"{len(items):,} held-out photographs of this grader's training set"
+        decision = decision.measured_on(where, self.looks.of(labelled))
         kappa = quadratic_kappa(grades, decision.grades(decision.fuse(scores, items)))
         return Head(fit.head, decision, fit.details | {"kappa": kappa, "n": len(items)})
 

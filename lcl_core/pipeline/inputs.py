@@ -10,6 +10,7 @@ from lcl_core.data.seen import Seen
 from lcl_core.data.store import Store
 from lcl_core.errors import LclError
 from lcl_core.files import require_file
+from lcl_core.inference.detector import open_detector
 from lcl_core.interfaces.datasets import Source
 from lcl_core.models.folder import open_model
 from lcl_core.pipeline.ancestry import ancestry
@@ -63,7 +64,7 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
     if data.folds and (data.fold >= data.folds or data.test):
         raise LclError("data.fold must be below data.folds, and data.test must not be given too.")
     # Wherever the run stops, so that its splits are those of the whole run.
-    by_detector = _seen_by_detector(config) if needs_detector or config.mines else Seen.of()
+    by_detector = _seen_by_detector(config) if needs_detector or config.finds_lesions else Seen.of()
     main = _read(data, data.scale, "--data PATH")
     if needs_grades:
         advice = "Give a label file (--labels FILE), or stop at the encoder (--until pretrain)."
@@ -86,16 +87,18 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
 
 
 def _seen_by_detector(config: Config) -> Seen:
-    if (path := config.reuse.detector) is None:
+    if (path := config.given_detector) is None:
         return ancestry(config.detector)
     if path.is_dir():
-        return open_model(path, "detector").seen()
+        return open_detector(path).seen()
     require_file(path, megabytes=20_000)
     return ancestry(path)
 
 
 def _seen_by_encoder(config: Config) -> Seen:
     plugins = ancestry([config.evaluator, config.pretrain if config.pretrains else None])
+    if not config.embeds:
+        return plugins
     if (path := config.reuse.encoder) and path.is_dir():
         return plugins | open_model(path, "encoder", "grader").seen()
     return plugins | ancestry(starts(config))

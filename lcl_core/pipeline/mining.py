@@ -10,6 +10,7 @@ import numpy as np
 from lcl_core.config.schema import Mining
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
+from lcl_core.data.scale import plain
 from lcl_core.data.seen import Seen
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.metrics.detection import THRESHOLDS
@@ -22,6 +23,8 @@ from lcl_core.pipeline.preparation import prepare_again
 class Lesions:
     detections: Detections
     mining: Mining
+    #: Classes that draw no patch.
+    ignore: list[str]
 
 
 def mine(
@@ -34,12 +37,14 @@ def mine(
     config = found.mining
     thresholds = np.array(sorted({*THRESHOLDS, config.threshold}), np.float32)
     images, lesions = np.zeros((2, len(thresholds)), int)
+    ignored, classes = {*map(plain, found.ignore)}, found.detections.classes
+    wanted = np.array([plain(name) not in ignored for name in classes])
     kept = [Boxes.certain([])]
     for item, boxes in zip(items, found.detections.read(), strict=True):
         xyxy = item.facts.crop.to_prepared(boxes.xyxy).clip(0, size)
         sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
         clear = ((xyxy >= config.border) & (xyxy <= size - config.border)).all(axis=1)
-        allowed = clear & (sides <= (config.max_side or size))
+        allowed = wanted[boxes.labels] & clear & (sides <= (config.max_side or size))
         counts = (boxes.scores[allowed, None] >= thresholds).sum(axis=0)
         images += counts > 0
         lesions += counts

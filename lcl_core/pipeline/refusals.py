@@ -18,11 +18,11 @@ def require_grades(dataset: Dataset, source: DataSource, advice: str) -> None:
 
 
 def require_detector(config: Config) -> None:
-    if config.reuse.detector:
+    if config.given_detector:
         return
     if not (config.lesions.path and config.detector):
         raise LclError(
-            "This config learns from lesion patches, and has no way to find lesions. Either\n"
+            "This config learns from lesions, and has no way to find lesions. Either\n"
             "  give lesion marks to train a detector:  --lesions PATH\n"
             "  reuse an earlier detector:              --detector DIR\n"
             "  reuse an earlier encoder:               --encoder DIR\n"
@@ -80,7 +80,7 @@ def refuse_unknown_lesions(config: Config, marked: Sequence[str]) -> None:
     given = {plain(name): name for name in config.lesions.ignore}
     inherited = {name for some in _presets_ignored() if some <= given.keys() for name in some}
     lines = [
-        f"lesions.ignore: the marks have no lesion '{name}'. {suggest(name, marked)}"
+        f"lesions.ignore: there is no lesion '{name}'. {suggest(name, marked)}"
         for key, name in given.items()
         if key not in inherited and key not in map(plain, marked)
     ]
@@ -96,7 +96,7 @@ def _presets_without_lesions() -> Iterator[str]:
     for name in sorted(presets()):
         # A sweep is no preset for a run.
         with suppress(LclError):
-            if not load_config(name).mines:
+            if not load_config(name).finds_lesions:
                 yield name
 
 

@@ -10,13 +10,11 @@ from lcl_core.data.audit import count_grades, count_patients
 from lcl_core.data.items import PreparedPhoto, grades_of
 from lcl_core.data.records import SPLITS
 from lcl_core.metrics.grading import (
-    calibration,
-    decision_rates,
     grading_metrics,
-    interval,
     refused_metrics,
     resampled_kappas,
 )
+from lcl_core.metrics.resampling import interval
 from lcl_core.pipeline.evaluation import Predictions, predict
 from lcl_core.pipeline.stages import Outcome
 
@@ -86,19 +84,22 @@ def _omitted(outcome: Outcome) -> dict[str, Any]:
 def _grader_metrics(outcome: Outcome, tested: Tested) -> dict[str, Any]:
     truth, people = grades_of(tested.items), outcome.context.cohort.people_of(tested.items)
 
-    def measured(predicted: Predictions) -> dict[str, Any]:
-        decision = predicted.decision
-        result = grading_metrics(truth, predicted.grades, predicted.scores, people, decision.scale)
-        if decision.screening and decision.scale.referable_from is not None:
-            positive = truth >= decision.scale.referable_from
-            result["screening"] = (
-                {"target_sensitivity": decision.screening.target_sensitivity}
-                | decision_rates(positive, predicted.scores >= decision.screening.threshold)
-                | calibration(positive, decision.screening.probability(predicted.scores))
-            )
+    def measured(predicted: Predictions, rows: Any = slice(None)) -> dict[str, Any]:
+        decision, scores = predicted.decision, predicted.scores[rows]
+        point = decision.screening
+        said = (scores >= point.threshold, point.probability(scores)) if point else ()
+        result = grading_metrics(
+            truth[rows], predicted.grades[rows], scores, people[rows], decision.scale, *said
+        )
+        if point:
+            result["screening"]["target_sensitivity"] = point.target_sensitivity
         return result | {"validation": predicted.validation}
 
     metrics = measured(tested.main) | {"labels": len(outcome.labelled)} | _omitted(outcome)
+    withheld = tested.main.withheld
+    metrics["withheld"] = refused_metrics(truth[withheld], tested.main.decision.scale)
+    if withheld.any() and not withheld.all():
+        metrics["without_withheld"] = measured(tested.main, ~withheld)
     if tested.baseline:
         metrics["baseline"] = baseline = measured(tested.baseline)
         if None not in (metrics["kappa"], baseline["kappa"]):

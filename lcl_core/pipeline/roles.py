@@ -68,7 +68,7 @@ def assign_roles(
     marked_stale = marked_held & anyone(trained_it) & ~spared
     detector = Gate.around(items, people, marked_held & ~marked_stale & ~spared, marked_held)
     # Where a detector only recalls its marks, the marked photographs join pretraining.
-    would_train = marked & ~marked_held & (config.reuse.detector is None or not scores_detector)
+    would_train = marked & ~marked_held & (config.given_detector is None or not scores_detector)
     marked_leaks = would_train & ~(upstream.admits(items) & detector.admits(items))
 
     reasons = {"leak": leaks, "withheld": withheld, "seen_by_model": stale}

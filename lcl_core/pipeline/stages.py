@@ -23,6 +23,7 @@ from lcl_core.pipeline.marks import Truth, prepare_marks
 from lcl_core.pipeline.mining import Lesions, mine, pool_items
 from lcl_core.pipeline.preparation import PreparedSet
 from lcl_core.pipeline.pretraining import baseline_encoder, pretrain, reused_encoder
+from lcl_core.pipeline.refusals import refuse_unknown_lesions
 from lcl_core.pipeline.roles import assign_roles
 from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
@@ -70,14 +71,14 @@ def reaches(until: str, stage: str) -> bool:
 
 
 def needs_detector(config: Config, until: str) -> bool:
-    return until in ("detector", "mine") or (config.mines and reaches(until, "detector"))
+    return until in ("detector", "mine") or (config.finds_lesions and reaches(until, "detector"))
 
 
 def run_stages(
     config: Config, inputs: Inputs, until: str, stages: StageCache, runtime: Runtime
 ) -> Outcome:
     plugin = detector_plugin(config) if needs_detector(config, until) else None
-    if plugin and config.reuse.detector is None and not stages.dry and not stages.has("detector"):
+    if plugin and config.given_detector is None and not stages.dry and not stages.has("detector"):
         plugin.check()
     generalises = plugin is None or plugin.generalises
     marked, truth, problems = None, None, []
@@ -103,10 +104,12 @@ def run_stages(
     # Early, so that neither a folder that cannot be written nor a download costs any training.
     if not stages.dry and any(item.patient_keys for item in gathered.items):
         obtain_site_key()
-    start = baseline_encoder(context) if reaches(until, "pretrain") else None
+    start = baseline_encoder(context) if config.embeds and reaches(until, "pretrain") else None
 
     if needs_detector(config, until):
         outcome.detector = obtain_detector(context, truth, budget)
+        if truth is None and outcome.detector.exists:
+            refuse_unknown_lesions(config, outcome.detector.open("detector")["classes"])
         if truth and generalises:
             outcome.detector_test = score_detector(context, outcome.detector, truth)
         if config.lesions.healthy:
@@ -115,18 +118,19 @@ def run_stages(
         return outcome
 
     items, lesions = pool_items(context, with_marked=not generalises), None
-    if outcome.detector:
-        lesions = Lesions(detect(context, outcome.detector, items, "mine"), config.mining)
+    if outcome.detector and (config.mines or until == "mine"):
+        detections = detect(context, outcome.detector, items, "mine")
+        lesions = Lesions(detections, config.mining, config.lesions.ignore)
     if not stages.dry and (lesions or config.pretrains):
         outcome.pool_items = items
         outcome.pool, outcome.mining_table = mine(items, lesions, config.preprocessing.size)
     if not reaches(until, "pretrain"):
         return outcome
 
-    outcome.encoder = reused_encoder(context) or start
+    outcome.encoder = (reused_encoder(context) or start) if config.embeds else None
     if start and config.pretrains:
         outcome.encoder = pretrain(context, start, items, lesions)
-    if outcome.encoder and reaches(until, "evaluate"):
-        outcome.evaluation = evaluate(context, outcome.encoder, budget)
-        outcome.baseline = evaluate(context, start, budget) if start else None
+    if reaches(until, "evaluate"):
+        outcome.evaluation = evaluate(context, outcome.encoder, outcome.detector, budget)
+        outcome.baseline = evaluate(context, start, outcome.detector, budget) if start else None
     return outcome

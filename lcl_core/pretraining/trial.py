@@ -24,6 +24,8 @@ _passed: set[object] = set()
 
 def try_encoders(config: Config) -> None:
     """Raises `LclError` unless each takes the run's pictures, and its views if it is pretrained."""
+    if not config.embeds:
+        return
     own, reused = starts(config)
     names = [own.architecture, *([reused.architecture] if reused else [])]
     if config.reuse.encoder and not reused:

@@ -1,68 +1,61 @@
 """The page of `lcl grade --report`."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.given import PhotoInputs, name_photographs
-from lcl_core.data.grades import MISSING, Grade
-from lcl_core.files import StrPath, write_text
-from lcl_core.imaging.picture import PhotoInput, Picture, try_picture
-from lcl_core.imaging.stream import pictures
-from lcl_core.inference.detector import LesionDetector
-from lcl_core.inference.grader import Grader
-from lcl_core.report import SIGNATURE
-from lcl_core.report.page import Outline, embedded, outlines, render
-from lcl_core.support.result_files import ResultFile
+from lcl_core.data.findings import Masks
+from lcl_core.data.grades import Grade
+from lcl_core.data.records import Boxes
+from lcl_core.imaging.picture import Picture
+from lcl_core.models.decision import Decision
+from lcl_core.report.lesions import outlines
+from lcl_core.report.page import embedded, render
 
-_LEAST_SCORE_SHOWN = 0.5
 #: In grades for each cell.
 _LEAST_FULL_GLOW = 0.01
 
 
-def write_grade_report(
-    path: StrPath,
-    grader: Grader,
-    photographs: PhotoInputs,
+@dataclass(frozen=True)
+class Card:
+    row: Grade
+    picture: Picture
+    evidence: NDArray[np.float32] | None
+    lesions: Boxes | Masks | None
+
+
+def draw_grades(
     grades: Sequence[Grade],
-    detector: LesionDetector | None = None,
-    most_pictures: int = 1000,
-) -> None:
-    """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture."""
-    result = ResultFile(Path(path), SIGNATURE)
-    result.require_unchanged()
-    present = [grade for grade in grades if grade.status != MISSING]
-    rows = zip(present, name_photographs(photographs), strict=True)
-    scored = [(grade, named.source) for grade, named in rows if grade.score is not None]
-    scored.sort(key=lambda row: -(row[0].score or 0))
-    shown = scored[:most_pictures]
-    prepared = pictures([source for _, source in shown], grader.preprocessing, "Drawing")
-    cards: list[dict[str, Any]] = [
+    decision: Decision,
+    cards: Iterable[Card],
+    listed: Sequence[Grade],
+    classes: Sequence[str],
+) -> str:
+    """`cards` are drawn one at a time. The rows of `listed` get no picture."""
+    drawn = [
         {
-            "row": grade,
-            "image": embedded(picture.pixels, 320),
-            "heat": embedded(_glow(grader.evidence(picture))),
-            "lesions": _lesions(detector, source, picture) if detector else [],
+            "row": card.row,
+            "image": embedded(card.picture.pixels, 480 if classes else 320),
+            "heat": None if card.evidence is None else embedded(_glow(card.evidence)),
+            "lesions": outlines(card.lesions, card.picture) if card.lesions else [],
         }
-        for (grade, source), picture in zip(shown, prepared, strict=True)
-        if isinstance(picture, Picture)
+        for card in cards
     ]
-    scale, counts = grader.decision.scale, Counter(grade.grade for grade in grades)
-    page = render(
+    scale, counts = decision.scale, Counter(grade.grade for grade in grades)
+    return render(
         "grades",
         total=len(grades),
         counts=[(grade, scale.name(grade), counts[grade]) for grade in reversed(scale.grades)],
         unusable=[grade for grade in grades if grade.score is None],
-        cards=cards,
-        listed=[grade for grade, _ in scored[most_pictures:]],
-        classes=detector.classes if detector else [],
+        screening=decision.screening,
+        cards=drawn,
+        has_heat=any(card["heat"] for card in drawn),
+        listed=listed,
+        classes=classes,
     )
-    with result.writing():
-        write_text(result.path, page)
 
 
 def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -71,11 +64,3 @@ def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:
     glow = np.empty((*evidence.shape, 4), np.uint8)
     glow[..., :3], glow[..., 3] = (90, 40, 255), (strength**1.5 * 28).round() * 8
     return glow
-
-
-def _lesions(detector: LesionDetector, source: PhotoInput, shown: Picture) -> list[Outline]:
-    picture = try_picture(source, detector.preprocessing)
-    if not isinstance(picture, Picture):
-        return []
-    boxes = detector.find(picture)
-    return outlines(boxes[boxes.scores >= _LEAST_SCORE_SHOWN], shown)

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 from PIL import Image
 
-from lcl_core.data.records import Boxes
-from lcl_core.imaging.picture import Picture
 from lcl_core.metrics.wording import number, with_interval
 from lcl_core.report.palette import class_colour
 
@@ -44,26 +41,3 @@ def embedded(pixels: NDArray[np.uint8], width: int | None = None) -> str:
     kind = "png" if image.mode == "RGBA" else "jpeg"
     image.save(buffer, kind, quality=80)
     return data_uri(buffer.getvalue(), kind)
-
-
-@dataclass(frozen=True)
-class Outline:
-    """All boxes of one class, as an SVG path on a square of side 1000."""
-
-    label: int
-    path: str
-
-
-def outlines(boxes: Boxes, picture: Picture) -> list[Outline]:
-    """`boxes` are in original pixels. They are drawn a little larger, to leave lesions in view."""
-    xyxy = picture.facts.crop.to_prepared(boxes.xyxy) * 1000 / len(picture.pixels) + (-3, -3, 3, 3)
-    return [
-        Outline(
-            label,
-            "".join(
-                f"M{a} {b}H{c}V{d}H{a}Z"
-                for a, b, c, d in xyxy[boxes.labels == label].round().astype(int)
-            ),
-        )
-        for label in np.unique(boxes.labels).tolist()
-    ]

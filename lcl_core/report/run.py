@@ -18,7 +18,8 @@ from lcl_core.pipeline.exhibits import Exhibits
 from lcl_core.pipeline.publishing import REPORT
 from lcl_core.pipeline.sharing import shareable, tally
 from lcl_core.pipeline.stages import Outcome
-from lcl_core.report.page import embedded, outlines, render
+from lcl_core.report.lesions import outlines
+from lcl_core.report.page import embedded, render
 from lcl_core.training.runtime import Runtime
 
 

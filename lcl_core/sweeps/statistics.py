@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.metrics.grading import RESAMPLES, kappa_of_sums, moments, resampled_sums
+from lcl_core.metrics.grading import kappa_of_sums, moments
+from lcl_core.metrics.resampling import RESAMPLES, resampled_sums
 from lcl_core.support.seeds import generator
 
 

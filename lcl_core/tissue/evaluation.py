@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from lcl_core.data.splits import deal_folds
 from lcl_core.metrics.curves import Curve, roc_points
-from lcl_core.metrics.grading import roc_auc
+from lcl_core.metrics.screening import roc_auc
 from lcl_core.tissue.classifier import TissueClassifier
 from lcl_core.tissue.patches import PatchSet
 

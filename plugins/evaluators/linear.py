@@ -1,12 +1,17 @@
 """Linear evaluation: ridge regression on frozen features."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
 from lcl_core import options
-from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
+from lcl_core.config.loading import load_config
+from lcl_core.interfaces.evaluators import Adopted, Evaluator, Fit, Labelled
+from lcl_core.models.encoder import Embedder, Encoder, under
+from lcl_core.models.foreign import read_checkpoint
+from lcl_core.support.progress import log
 from lcl_core.training.runtime import Job
 
 from .ridge import fit_ridge, spreads
@@ -28,3 +33,16 @@ class Linear(Evaluator):
 
     def head(self, weights: Mapping[str, Tensor]) -> nn.Module:
         return LinearHead(weights)
+
+    @classmethod
+    def adopt(cls, checkpoint: Path) -> Adopted | None:
+        """A grader of Huang et al.: a ResNet-50 with one output, used as `released` says."""
+        weights = read_checkpoint(checkpoint)[0]
+        head = under("fc.", weights)
+        if "weight" not in head or len(head["weight"]) != 1:
+            return None
+        log.info("Reading %s as a grader of Huang et al., with their preprocessing.", checkpoint)
+        config = load_config("released")
+        encoder = Encoder(config.encoder.architecture, config.encoder.mean, config.encoder.std)
+        encoder.load_without_head(weights, checkpoint)
+        return Adopted(Embedder(encoder), head, config.preprocessing, config.data.scale)

@@ -19,18 +19,22 @@ def other_camera(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     if rng.random() < 0.3:
         contrast += _lens_spots(side, rng)
     colours = np.diag(np.exp(rng.normal(0, [0.3, 0.05, 0.4]))) + rng.normal(0, 0.06, (3, 3))
-    contrast = contrast @ (colours * np.exp(rng.uniform(-0.4, 0.3))).astype(np.float32)
+    contrast = contrast @ (colours * np.exp(rng.uniform(-0.4, 0.45))).astype(np.float32)
 
     small = round(side * (rng.uniform(0.5, 0.9) if rng.random() < 0.6 else 1))
     image = _image(contrast).resize((small, small), Image.Resampling.BILINEAR)
     if (lens := rng.random()) < 0.3:
         image = image.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 1.1)))
-    noise = rng.standard_normal((small, small, 4), np.float32) * rng.exponential(1.3)
+    # A dark photograph's noise is several times the usual, once its lighting is flattened.
+    grain = rng.exponential(1.3) if rng.random() < 0.8 else rng.uniform(2, 8)
+    noise = rng.standard_normal((small, small, 4), np.float32) * grain
     # Flattening enlarges contrasts, so a JPEG file's rounding counts for more than it did.
     faint = rng.uniform(0.3, 0.8)
     image = _image((np.asarray(image) - np.float32(128) + noise[..., :3] + noise[..., 3:]) * faint)
     if lens > 0.75:
-        image = image.filter(ImageFilter.UnsharpMask(rng.uniform(1, 2.5), rng.integers(30, 130), 0))
+        image = image.filter(
+            ImageFilter.UnsharpMask(rng.uniform(1, 2.5), int(rng.integers(30, 130)), 0)
+        )
     if rng.random() < 0.5:
         buffer = io.BytesIO()
         image.save(buffer, "JPEG", quality=int(rng.integers(75, 98)))

@@ -41,17 +41,17 @@ class Segmenter(MaskDetector):
         tile: int = Field(128, ge=32, multiple_of=16)
         zoom: float = Field(1.25, ge=1)
         #: The share of training that sees marked photographs alone.
-        marks_first: Probability = 0.3
+        marks_first: Probability = 0.15
         #: The shares of tiles that come from healthy and from diseased eyes after that.
-        healthy_share: Probability = 0.35
-        diseased_share: Probability = 0.25
+        healthy_share: Probability = 0.4
+        diseased_share: Probability = 0.2
         #: Steps between scans of one such eye of each kind.
         scan_every: PositiveInt = 8
         #: In a diseased eye, tiles lie around findings above the logit `sure`, and the target is
         #: sigmoid(sharpen * (logit - offset)).
-        sure: float = 1.5
+        sure: float = 3.0
         sharpen: PositiveFloat = 1.5
-        offset: float = 0.5
+        offset: float = 1.5
         epochs: PositiveInt = 600
         optimizer: Optimizer = "adamw"
         lr: PositiveFloat = 1.5e-3

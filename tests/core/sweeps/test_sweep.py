@@ -5,7 +5,8 @@ import pytest
 from support import NO_PRETRAINING, TINY, rows_of
 
 import lcl_core
-from lcl_core.metrics.grading import interval, quadratic_kappa
+from lcl_core.metrics.grading import quadratic_kappa
+from lcl_core.metrics.resampling import interval
 from lcl_core.sweeps.grid import load_sweep
 from lcl_core.sweeps.statistics import Answers, estimate
 from lcl_core.sweeps.tables import Table

@@ -1,0 +1,6 @@
+# A segmenter, and a grader on its lesion measures. With more data, this is the recipe of `builtin`.
+lesions: {healthy: true, self_training: true, default_detector: builtin}
+preprocessing: {size: 768}
+detector: {name: segmenter, steps: 6000}
+mining: {threshold: 0.9}
+evaluator: lesions

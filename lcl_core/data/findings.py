@@ -1,0 +1,99 @@
+"""What a detector found in one photograph, and the measures of it that a grader learns from."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lcl_core.data.records import Boxes
+from lcl_core.data.regions import LESION, Maps
+from lcl_core.imaging.picture import Crop, Facts
+
+#: A lesion is counted in every square that it reaches of a grid with this many a side, once for
+#: each of these logits that it passes. Stored heads depend on both.
+_GRID, _LOGITS = 64, (0, 2, 4)
+#: For each class: those counts, and then the area.
+MEASURES_PER_CLASS = len(_LOGITS) + 1
+_AREA_UNIT = 7e-5
+
+
+@dataclass(frozen=True)
+class Masks:
+    """Each class's lesions on a grid over a prepared square, packed into a few hundred bytes."""
+
+    packed: bytes
+    shape: tuple[int, ...]
+    crop: Crop
+    size: int
+
+    def unpack(self) -> NDArray[np.bool_]:
+        bits = np.frombuffer(zlib.decompress(self.packed), np.uint8)
+        return np.unpackbits(bits, count=np.prod(self.shape)).reshape(self.shape).astype(bool)
+
+
+@dataclass(frozen=True)
+class Lesions:
+    """By class. An area is in percent of a disc as wide as the field of view."""
+
+    counts: dict[str, int]
+    areas: dict[str, float]
+    masks: Masks = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Findings:
+    #: In pixels of the upright original, best first.
+    boxes: Boxes
+    #: Over the detector's prepared square. One that gives only boxes has them painted here.
+    maps: Maps
+    #: Of that square, and its side.
+    facts: Facts
+    size: int
+
+    def masks(self, least: float = LESION) -> Masks:
+        packed = zlib.compress(np.packbits(self.maps >= least).tobytes())
+        return Masks(packed, self.maps.shape, self.facts.crop, self.size)
+
+    def lesions(self, classes: Sequence[str]) -> Lesions:
+        counts = np.bincount(self.boxes.labels[self.boxes.scores >= LESION], minlength=len(classes))
+        areas = np.mean(self.maps >= LESION, axis=(1, 2)) * 400 / np.pi
+        return Lesions(
+            dict(zip(classes, counts.tolist(), strict=True)),
+            dict(zip(classes, areas.tolist(), strict=True)),
+            self.masks(),
+        )
+
+    def in_original(self, label: int) -> NDArray[np.float32]:
+        """(height, width): one class's probability at each pixel of the upright original."""
+        return to_original(self.maps[label], self.facts, self.size)
+
+
+def measures(maps: Maps) -> NDArray[np.float32]:
+    """`MEASURES_PER_CLASS` amounts for each class. None falls when any probability rises."""
+    starts = np.arange(_GRID) * maps.shape[2] // _GRID
+    peaks = np.maximum.reduceat(np.maximum.reduceat(maps, starts, axis=1), starts, axis=2)
+    counts = [_passes(peaks, logit).sum(axis=(1, 2)) for logit in _LOGITS]
+    area = _passes(maps, 0).mean(axis=(1, 2)) / _AREA_UNIT
+    return np.column_stack([*counts, area]).astype(np.float32).ravel()
+
+
+def _passes(probability: Maps, logit: float) -> Maps:
+    """A soft step, sigmoid(2 (the probability's logit - `logit`)), so that no grade jumps."""
+    square = np.square(probability)
+    return np.asarray(square / (square + math.exp(2 * logit) * np.square(1 - probability)))
+
+
+def to_original(cells: NDArray[np.float32], facts: Facts, size: int) -> NDArray[np.float32]:
+    """From a grid over a prepared square of `size` pixels. It is 0 outside the field of view."""
+    left, top, right, bottom = (round(edge) for edge in facts.crop.source)
+    a, b, c, d = (edge * len(cells) / size for edge in facts.crop.target)
+    retina = Image.fromarray(cells).resize(
+        (right - left, bottom - top), Image.Resampling.BILINEAR, (a, b, c, d)
+    )
+    result = np.zeros((facts.height, facts.width), np.float32)
+    result[top:bottom, left:right] = np.asarray(retina)
+    return result

@@ -1,5 +1,0 @@
-"""Until benchmarks/pretrain.py builds `Pretraining` itself."""
-
-from lcl_core.pretraining.task import Pretraining
-
-Contrastive = Pretraining

@@ -1,0 +1,1 @@
+"""The model `builtin`. README.md beside this file is its card."""
