@@ -29,6 +29,8 @@ _FAMILIES = {
     ],
     "stages.3.blocks.0.gamma": [f"convnext_{size}" for size in ("tiny", "small", "base", "large")],
 }
+#: MAE's decoder, and the heads of DINO and DINOv2.
+_TRAINING_PARTS = ("decoder_embed.", "decoder_blocks.", "head.mlp.0.", "head.last_layer.")
 #: Arguments in timm's config.json that leave the network's arithmetic as it is.
 _HARMLESS = {"img_size", "dynamic_img_size", "dynamic_img_pad", "num_classes", "drop_path_rate"}
 
@@ -65,20 +67,28 @@ def completed(start: EncoderStart, chosen: Collection[str], saved: bool = False)
                 f"{path}: was trained with the {key} {list(theirs)}, and the preset has "
                 f"{list(own)}. To take the file's: --set encoder.mean=null --set encoder.std=null"
             )
-        if not (own or theirs or tagged or saved) and _is_foundation(weights):
+        if not (own or theirs or tagged or saved):
+            if not _is_foundation(weights):
+                raise _unknown_normalisation(path, architecture)
             log.info("%s: taking ImageNet's %s, as MAE, RETFound and DINO do.", path, key)
             theirs = _IMAGENET[key]
-        if not (own or theirs or tagged or saved):
-            raise _unknown_normalisation(path, architecture)
         usual = getattr(timm.get_pretrained_cfg(architecture), key, _IMAGENET[key])
         found[key] = own or theirs or usual
     return type(start).parse(dict(start) | found, str(path))
 
 
 def _is_foundation(weights: Weights) -> bool:
-    """By what masked modelling and DINO leave in a checkpoint beside the encoder."""
-    signs = ("mask_token", "decoder_embed.", "head.last_layer.")
-    return any(sign in name for name in weights for sign in signs)
+    """By what MAE, DINO and DINOv2 leave in a checkpoint beside the encoder."""
+    encoder = unwrapped(weights)
+    if any(sign in name for name in weights for sign in _TRAINING_PARTS):
+        return "pos_embed" in encoder
+    # BEiT and Transformers' ViT have a mask token too, and are trained with a mean of 0.5.
+    is_dinov2 = not _by_transformers(weights) or "blocks.0.ls1.gamma" in encoder
+    return is_dinov2 and encoder.keys() >= {"mask_token", "pos_embed"}
+
+
+def _by_transformers(weights: Weights) -> bool:
+    return any("embeddings." in name for name in weights)
 
 
 def _beside(path: Path, weights: Weights) -> dict[str, Any]:
@@ -94,8 +104,7 @@ def _beside(path: Path, weights: Weights) -> dict[str, Any]:
             )
         inputs = config.get("pretrained_cfg") or config
         return {"architecture": name} | {key: inputs.get(key) for key in _IMAGENET}
-    by_transformers = any("embeddings." in name for name in weights)
-    return {key: processor.get(f"image_{key}") for key in _IMAGENET if by_transformers}
+    return {key: processor.get(f"image_{key}") for key in _IMAGENET if _by_transformers(weights)}
 
 
 def _map_in(path: Path) -> dict[str, Any]:
@@ -126,7 +135,13 @@ def _first_fitting(names: Sequence[str], weights: Weights, path: Path) -> str:
         if not (problem := _misfit(name, weights)):
             return name
         problems[name] = problem
-    likely = next(_likely(unwrapped(weights)), None) or ""
+    encoder = unwrapped(weights)
+    if "fc_norm.weight" in encoder and any("missing: norm." in p for p in problems.values()):
+        raise LclError(
+            f"{path}: was fine-tuned with its last norm after the pooling (fc_norm), and an "
+            "encoder needs it before. Give the pretrained checkpoint that it started from."
+        )
+    likely = next(_likely(encoder), None) or ""
     name = likely if likely.startswith("vit") and likely in problems else names[0]
     raise LclError(
         f"{path}: does not fit the model {name}; {problems[name]}. Every weight of the encoder "

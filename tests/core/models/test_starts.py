@@ -30,6 +30,12 @@ def prefixed(prefix, weights):
     return {prefix + name: each for name, each in weights.items()}
 
 
+def hollow_weights(name, **options):
+    with torch.device("meta"):
+        weights = timm.create_model(name, **options).state_dict()
+    return {n: torch.zeros(()).expand(each.shape) for n, each in weights.items()}
+
+
 @pytest.fixture(scope="module")
 def vit():
     torch.manual_seed(0)
@@ -73,6 +79,32 @@ def test_a_checkpoint_of_another_program_and_size_fills_the_encoder(form, vit, t
     torch.testing.assert_close(encoder.eval()(images).flatten(2).mT, theirs, atol=0.05, rtol=0)
 
 
+@pytest.mark.parametrize("form", [as_retfound, as_dino, as_dinov2])
+def test_a_foundation_models_checkpoint_takes_imagenets_normalisation(form, vit, tmp_path):
+    path, named = tmp_path / "a.pth", {"encoder.architecture": "test_vit"}
+    torch.save(form(dict(vit.state_dict())), path)
+    start = reused(path, named)
+    assert (start.mean, start.std) == ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    assert list(reused(path, named | TOLD).mean) == STATISTICS["mean"]
+
+
+def test_other_checkpoints_of_transformers_are_asked_for_their_normalisation(vit, tmp_path):
+    torch.save(as_lightning(vit.state_dict()), tmp_path / "a.pth")
+    with pytest.raises(LclError, match="does not say the mean and std"):
+        reused(tmp_path / "a.pth", {"encoder.architecture": "test_vit"})
+    beit = hollow_weights("beit_base_patch16_224") | {"mask_token": torch.ones(1, 1, 768)}
+    torch.save({"model": beit}, tmp_path / "a.pth")
+    with pytest.raises(LclError, match="does not say the mean and std"):
+        reused(tmp_path / "a.pth", {"encoder.architecture": "beit_base_patch16_224"})
+
+
+def test_a_transformer_that_was_fine_tuned_with_a_norm_after_pooling_is_refused(tmp_path):
+    weights = hollow_weights("vit_large_patch16_224", global_pool="avg", num_classes=5)
+    torch.save({"model": weights}, tmp_path / "a.pth")
+    with pytest.raises(LclError, match=r"\(fc_norm\).*Give the pretrained checkpoint"):
+        reused(tmp_path / "a.pth", TOLD)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -90,10 +122,7 @@ def test_a_checkpoint_that_does_not_fill_the_encoder_is_refused(change, message,
 
 @pytest.mark.parametrize("name", ["resnet34", "vit_large_patch16_224", "vit_small_patch14_dinov2"])
 def test_the_architecture_is_found_from_the_shapes(name, tmp_path):
-    with torch.device("meta"):
-        shapes = {n: each.shape for n, each in timm.create_model(name).state_dict().items()}
-    hollow = {n: torch.zeros(()).expand(shape) for n, shape in shapes.items()}
-    torch.save({"model": hollow}, tmp_path / "a.pth")
+    torch.save({"model": hollow_weights(name)}, tmp_path / "a.pth")
     assert reused(tmp_path / "a.pth", TOLD).architecture == name
 
 
@@ -165,6 +194,11 @@ def test_transformers_attention_is_joined_in_timms_order(vit, tmp_path):
         Encoder.start(start).network.blocks[0].attn.qkv.weight.equal(vit.blocks[0].attn.qkv.weight)
     )
     assert list(start.std) == STATISTICS["std"]
+
+    (tmp_path / "preprocessor_config.json").unlink()
+    save_file(theirs | {"embeddings.mask_token": torch.ones(8)}, tmp_path / "masked.safetensors")
+    with pytest.raises(LclError, match="does not say the mean and std"):
+        reused(tmp_path / "masked.safetensors", {"encoder.architecture": "test_vit"})
 
 
 def test_a_network_of_one_size_is_refused_by_the_trial_with_that_size():
