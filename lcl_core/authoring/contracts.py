@@ -9,10 +9,12 @@ from typing import Any
 import torch
 
 from lcl_core import registry
-from lcl_core.authoring.model_rules import check_detector, check_evaluator, check_tissue_model
+from lcl_core.authoring.detector_rules import check_detector
+from lcl_core.authoring.evaluator_rules import check_evaluator
 from lcl_core.authoring.objective_rules import check_objective
 from lcl_core.authoring.reader_rules import check_reader
 from lcl_core.authoring.rules import require
+from lcl_core.authoring.tissue_rules import check_tissue_model
 from lcl_core.authoring.view_rules import check_augmentation, check_sampler
 from lcl_core.errors import LclError, suggest
 from lcl_core.training.host import own_randomness

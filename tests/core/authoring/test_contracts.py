@@ -12,7 +12,7 @@ from lcl_core.data.records import Boxes, Dataset
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.interfaces.augmentations import GeometricAugmentation, PixelAugmentation, identities
 from lcl_core.interfaces.datasets import DatasetReader
-from lcl_core.interfaces.detectors import Detector, DetectorState
+from lcl_core.interfaces.detectors import Detector, DetectorState, MaskDetector
 from lcl_core.interfaces.evaluators import Fit
 from lcl_core.interfaces.losses import Learner, Loss, Objective
 from lcl_core.interfaces.samplers import Sampler, Windows
@@ -49,6 +49,27 @@ def detector(box, shift=lambda: 0.0):
             return Boxes.certain([(0, np.add(box, self.shift))])
 
     return Broken
+
+
+def outliner(maps):
+    class Outlining(MaskDetector):
+        preprocessing, self_trains = Preprocessing(size=64), True
+
+        def fit(self, examples, classes, job):
+            assert {each.known for each in examples} == {"marked", "healthy", "diseased"}
+            return DetectorState(classes[:2])
+
+        def restore(self, state, runtime):
+            pass
+
+        def maps(self, picture):
+            return maps(np.full((2, 16, 16), 0.75, np.float32))
+
+    return Outlining
+
+
+class TunesOnLesions(Linear):
+    frozen, uses_lesions = False, True
 
 
 def sampler(boxes, declares_lesions=False):
@@ -168,6 +189,13 @@ def check(monkeypatch, drawn_once):
         (detector([300, 300, 310, 310]), "must lie on the picture"),
         (detector([9, 9, 20, 20], lambda: np.random.default_rng().random()), "one job.seed"),
         (detector([9, 9, 20, 20], lambda: torch.rand(()).item()), "one job.seed"),
+        (outliner(lambda maps: maps.transpose(1, 2, 0)), "for 2 classes, and are"),
+        (outliner(lambda maps: maps[:1]), "for 2 classes, and are"),
+        (outliner(lambda maps: maps - 5), "must be probabilities"),
+        (outliner(lambda maps: maps * np.nan), "must be probabilities"),
+        (outliner(torch.tensor), "NumPy array of float32"),
+        (outliner(lambda maps: maps * np.random.default_rng().random()), "give one map"),
+        (TunesOnLesions, "Only a frozen evaluator"),
         (sampler(lambda pool: [600, 600, 700, 700]), "off the picture"),
         (sampler(lambda pool: [-90, 0, 10, 100]), "off the picture"),
         (sampler(best_lesion), "set uses_lesions"),
@@ -193,3 +221,7 @@ def test_a_broken_plugin_fails_with_what_is_wrong(check, plugin, message):
 
 def test_a_sampler_may_read_the_lesions_scores(check):
     check(sampler(best_lesion, declares_lesions=True))
+
+
+def test_a_detector_may_give_maps_alone(check):
+    check(outliner(lambda maps: maps))
