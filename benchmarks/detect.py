@@ -78,11 +78,11 @@ def ap50_note(ours, peer, truth, classes):
         return boxes(xyxy, [row["category_id"] - 1 for row in rows], [row["score"] for row in rows])
 
     mine = [from_coco([row for row in ours if row["image_id"] == n + 1]) for n in range(len(truth))]
-    figures = [
+    metrics = [
         average_precision(truth, each, classes)["ap50"]
         for each in (mine, [boxes(*p) for p in peer])
     ]
-    return "AP50 {:.3f} against {:.3f}".format(*figures)
+    return "AP50 {:.3f} against {:.3f}".format(*metrics)
 
 
 def benchmark(setting):

@@ -12,6 +12,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from lcl_cli.main import tune_process
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -101,4 +103,7 @@ def row(*cells):
 
 if __name__ == "__main__":
     module, name, given, answer_path = json.loads(sys.argv[1])
+    # As on the command line. A peer, `with_NAME`, runs as its own documentation has it.
+    if name == "with_lcl" or not name.startswith("with_"):
+        tune_process()
     Path(answer_path).write_text(json.dumps(getattr(importlib.import_module(module), name)(*given)))

@@ -43,11 +43,10 @@ def with_lightly(folder, tuned):
     from lightly.models.modules import SimCLRProjectionHead
     from lightly.transforms import SimCLRTransform
 
-    from lcl_core.training import runtime as lcl_runtime
+    from lcl_core.training.runtime import Runtime
 
-    # Only the choice of device and precision is borrowed, not LCL's tuning of the allocator.
-    lcl_runtime._keep_freed_memory = lambda: None
-    runtime = lcl_runtime.Runtime.on("auto", "auto" if tuned else "fp32")
+    # Only the choice of device and precision is borrowed.
+    runtime = Runtime.on("auto", "auto" if tuned else "fp32")
     layout = torch.channels_last if tuned else torch.contiguous_format
     backbone = torch.nn.Sequential(*list(torchvision.models.resnet50().children())[:-1])
     model = torch.nn.Sequential(backbone, torch.nn.Flatten(), SimCLRProjectionHead(2048, 2048, 128))

@@ -8,6 +8,7 @@ from scipy.special import softmax
 from sklearn.decomposition import FactorAnalysis
 
 from benchmarks.harness import row
+from lcl_cli.main import tune_process
 from lcl_core.interfaces.tissue_models import TissueModel
 from lcl_core.metrics.wording import number
 from lcl_core.tissue.classifier import TissueClassifier, fit_patches, fitting_job
@@ -87,11 +88,12 @@ def main(idrid, diaretdb1):
             fewer.restore(weights, job.runtime)
             classifiers["tuned, with a map's draws"] = TissueClassifier(fewer, classes, config)
         for title, classifier in classifiers.items():
-            tasks = [run_trial(classifier, patches).figures["tasks"] for patches in (same, cross)]
+            tasks = [run_trial(classifier, patches).metrics["tasks"] for patches in (same, cross)]
             cells = [tasks[place][task] for place, task in columns]
             row(title, *(f"{number(each['auc'])} ({number(each['auc_frozen'])})" for each in cells))
     row("mean colour", *(number(each["auc_mean_colour"]) for each in cells))
 
 
 if __name__ == "__main__":
+    tune_process()
     main(*map(Path, sys.argv[1:]))

@@ -5,10 +5,12 @@ from hypothesis import settings
 from support import TINY
 
 import lcl_core
+from lcl_cli.main import tune_process
 from lcl_core.data.synthetic import write_synthetic
 
 # Tests must not depend on a download.
 os.environ["HF_HUB_OFFLINE"] = "1"
+tune_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
