@@ -11,6 +11,8 @@ from typing import Any
 
 from lcl_core.errors import LclError
 
+StrPath = str | os.PathLike[str]
+
 MEGABYTE = 1 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -100,9 +102,6 @@ def _as_text(cell: object) -> object:
 def unescape_cell(cell: str) -> str:
     """Undoes the guard that `write_csv` puts before a formula."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
-
-
-StrPath = str | os.PathLike[str]
 
 
 def signature(paths: Sequence[Path]) -> str:

@@ -22,6 +22,7 @@ def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
 
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 PositiveRange = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ordered)]
 
 
@@ -61,6 +62,3 @@ def _explain(error: Any, where: str) -> str:
     if error["type"] not in ("value_error", "missing"):
         message += f", not {error['input']!r:.60}."
     return ": ".join(part for part in (where, key, message) if part)
-
-
-Share = Annotated[float, Field(gt=0, lt=1)]

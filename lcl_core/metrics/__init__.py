@@ -1,1 +1,1 @@
-"""Figures of merit for graders and detectors."""
+"""Metrics of graders and detectors."""

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from lcl_core.errors import LclError
 from lcl_core.models.folder import ModelFolder
 from lcl_core.models.foreign import load_strictly, read_checkpoint
-from lcl_core.models.networks import create_network as create_network
+from lcl_core.models.networks import create_network
 from lcl_core.models.start import EncoderStart
 from lcl_core.models.translation import translated
 from lcl_core.models.weight_files import completed

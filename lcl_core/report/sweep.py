@@ -35,9 +35,9 @@ def _plot(sweep: Sweep, cells: Sequence[Cell]) -> bytes:
         name = "lesions" if "lesions" in cells[0].counts else "ap50"
         counts = np.array([cell.counts.get(name) for cell in cells], float)
         return intervals(names, counts, np.transpose([counts * 0, counts]), name)
-    figures = [cell.figures or {} for cell in cells]
-    kappas = np.array([each["kappa"] for each in figures], float)
-    ends = np.array([each["kappa_interval"] or (None, None) for each in figures], float)
+    metrics = [cell.figures or {} for cell in cells]
+    kappas = np.array([each["kappa"] for each in metrics], float)
+    ends = np.array([each["kappa_interval"] or (None, None) for each in metrics], float)
     if sweep.columns != "data.label_fraction":
         return intervals(names, kappas, ends, "Test kappa")
     across, rows = list(sweep.grid).index(sweep.columns), dict[str, list[int]]()

@@ -99,8 +99,8 @@ def flat_rows(sweep: Sweep, cells: Sequence[Cell]) -> list[dict[str, Any]]:
     for cell in cells:
         row: dict[str, Any] = dict(zip(sweep.grid, cell.key, strict=True))
         row |= {"runs": cell.runs} | cell.counts
-        figures = {"kappa": cell.figures} | {f"minus {a}": d for a, d in cell.differences.items()}
-        for name, each in figures.items():
+        metrics = {"kappa": cell.figures} | {f"minus {a}": d for a, d in cell.differences.items()}
+        for name, each in metrics.items():
             if each:
                 low, high = each["kappa_interval"] or (None, None)
                 row |= {name: each["kappa"], f"{name} low": low, f"{name} high": high}

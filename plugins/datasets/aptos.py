@@ -3,8 +3,8 @@
 from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.listing import child, children, find_photos
 from lcl_core.data.records import Dataset
-from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, TableFile, read_table
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.reading import TABLE_SUFFIXES, NoHeader, TableFile, read_table
 
 _PUBLISHED_TABLES = {"train.csv", "test.csv", "sample_submission.csv"}
 

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from lcl_core.data.headers import IMAGE_HEADERS, VOCABULARY
 from lcl_core.data.labels import read_split, split_of
 from lcl_core.data.records import Mark, MarkSet, Split
-from lcl_core.data.tables import TABLE_SUFFIXES, Row, TableFile, match, read_table
 from lcl_core.errors import LclError
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.reading import TABLE_SUFFIXES, VOCABULARY, Row, TableFile, match, read_table
 
 from .marks import Annotation, in_pixels, join, mark_files, numbers
 
 _COLUMNS = {
-    "image": IMAGE_HEADERS,
+    "image": VOCABULARY["image"],
     "lesion": [["lesion", "lesion_type", "class_name"], ["class", "label", "category", "type"]],
     "left": [["x_min", "x1", "left"], ["x"]],
     "top": [["y_min", "y1", "top"], ["y"]],

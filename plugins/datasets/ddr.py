@@ -6,10 +6,10 @@ from pathlib import Path
 from lcl_core.data.labels import Label, attach, read_grade
 from lcl_core.data.listing import child, find_files, find_photos
 from lcl_core.data.records import Dataset, MarkSet, Split
-from lcl_core.data.scale import Scale
 from lcl_core.errors import LclError
 from lcl_core.files import read_text
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.reading import Scale
 
 from .mask_folders import read_mask_folders
 from .voc import read_voc

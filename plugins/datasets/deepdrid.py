@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.lookup import EYES
 from lcl_core.data.records import Dataset, Photo, Split
 from lcl_core.interfaces.datasets import DatasetReader, Source
 
@@ -41,4 +40,5 @@ def _completed(photo: Photo) -> Photo:
     """The test set's table has no patient and no eye; a name like `347_l1` has both."""
     if not (name := re.fullmatch(r"(\d+)_([lr])\d", photo.path.stem)):
         return photo
-    return replace(photo, patient=photo.patient or name[1], eye=photo.eye or EYES[name[2]])
+    eye = "left" if name[2] == "l" else "right"
+    return replace(photo, patient=photo.patient or name[1], eye=photo.eye or eye)

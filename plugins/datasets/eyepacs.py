@@ -5,9 +5,9 @@ from pathlib import Path
 
 from lcl_core.data.labels import Label, attach, read_labels, split_of
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.names import read_name
 from lcl_core.data.records import Dataset, Photo, Split
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.reading import read_name
 
 _LABEL_FILES: dict[str, Split] = {
     r"trainLabels\.csv": "train",

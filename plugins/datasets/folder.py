@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from lcl_core.data.grades import SIGNATURE as GRADES_SIGNATURE
-from lcl_core.data.headers import VOCABULARY
 from lcl_core.data.labels import (
     Label,
     attach,
@@ -17,12 +15,20 @@ from lcl_core.data.labels import (
     split_of_file,
 )
 from lcl_core.data.listing import find_files, find_photos
-from lcl_core.data.lookup import index_paths, is_photo_name, photo_stem
 from lcl_core.data.records import Dataset, Problem
-from lcl_core.data.tables import TABLE_SUFFIXES, NoHeader, TableFile, match
 from lcl_core.errors import LclError, examples
 from lcl_core.interfaces.datasets import DatasetReader, Source
-from lcl_core.support.outputs import starts_like
+from lcl_core.toolkit.reading import (
+    TABLE_SUFFIXES,
+    VOCABULARY,
+    NoHeader,
+    TableFile,
+    holds_predictions,
+    index_paths,
+    is_photo_name,
+    match,
+    photo_stem,
+)
 
 from .box_csv import holds_boxes
 from .grade_folders import read_grade_folders
@@ -62,7 +68,7 @@ def _label_files(
     for file in find_files(source.path, (*TABLE_SUFFIXES, ".xls", ".ods", ".txt")):
         if file.suffix.lower() == ".txt" and (file.stem in stems or not _lists_photos(file)):
             continue
-        predicted = "submission" in file.name.lower() or starts_like(file, GRADES_SIGNATURE)
+        predicted = "submission" in file.name.lower() or holds_predictions(file)
         if predicted or holds_boxes(table := TableFile(file)):
             problems.append(Problem("not_labels", "Predictions or boxes, not labels", [str(file)]))
             continue

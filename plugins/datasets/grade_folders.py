@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lcl_core.data.labels import FOLDER_SPLITS
-from lcl_core.data.lookup import names_only_an_eye
 from lcl_core.data.records import Dataset, Photo, Problem, counted
-from lcl_core.data.scale import Scale, load_scale, plain
 from lcl_core.errors import LclError, examples
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.reading import Scale, load_scale, names_only_an_eye
 
 _Folders = tuple[str, ...]
 _IF_NOT = "If the folders are not grades, use a label file with empty grades."

@@ -10,9 +10,9 @@ from lcl_core.data.records import Mark, MarkSet
 from lcl_core.errors import LclError
 from lcl_core.imaging.picture import Crop, Facts
 from lcl_core.interfaces.datasets import DatasetReader, Source
-from lcl_core.support.pickles import read_plain_pickle
 
 from .marks import Annotation, join, numbers
+from .pickles import read_plain_pickle
 
 _SIDE = 512
 

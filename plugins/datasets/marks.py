@@ -12,12 +12,12 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from lcl_core.data.labels import split_of
 from lcl_core.data.listing import find_files, find_photos
-from lcl_core.data.lookup import index_paths
 from lcl_core.data.records import Mark, MarkedPhoto, MarkSet, Photo, Split, counted
 from lcl_core.errors import LclError
 from lcl_core.files import require_file
 from lcl_core.imaging.picture import Facts
 from lcl_core.interfaces.datasets import Source
+from lcl_core.toolkit.reading import index_paths
 
 from .photo_finder import PhotoFinder, in_split
 

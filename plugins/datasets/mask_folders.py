@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from lcl_core.data.label_maps import LABEL_MAP_NAME, read_label_map
 from lcl_core.data.labels import split_of
 from lcl_core.data.listing import children, find_photos
-from lcl_core.data.mask_classes import MappedMasks, UnmappedMasks
 from lcl_core.data.masks import MaskFile, is_vessel, layered_photo, one_lesion
 from lcl_core.data.records import MarkedPhoto, MarkSet, Photo, counted
-from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.reading import LABEL_MAP_NAME, MappedMasks, UnmappedMasks, read_label_map
 
 from . import mask_names
 from .photo_finder import PHOTO_FOLDER, PhotoFinder

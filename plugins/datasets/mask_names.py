@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lcl_core.data.headers import words
 from lcl_core.data.labels import FOLDER_SPLITS
-from lcl_core.data.scale import plain
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.reading import words
 
 from .photo_finder import PHOTO_FOLDER, PhotoFinder
 

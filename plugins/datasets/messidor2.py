@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from lcl_core.data.labels import attach, read_labels
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.lookup import index_paths
 from lcl_core.data.records import Dataset, Problem
-from lcl_core.data.tables import read_table
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.reading import index_paths, read_table
 
 _EYES = {"left": [["left"]], "right": [["right"]]}
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from lcl_core.data.labels import Label, attach
 from lcl_core.data.listing import child, find_photos
 from lcl_core.data.records import Dataset, counted
-from lcl_core.data.scale import plain
-from lcl_core.data.tables import NoHeader, read_table
 from lcl_core.interfaces.datasets import DatasetReader, Source
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.reading import NoHeader, read_table
 
 _TABLE = r"full_df\.csv|data\.xlsx|odir.*\.(csv|xlsx)"
 _ORIGINALS = r"(odir-5k_)?training[ _](images|dataset)"

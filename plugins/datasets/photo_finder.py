@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from lcl_core.data.labels import FOLDER_SPLITS, split_of
-from lcl_core.data.lookup import NameIndex, names_only_an_eye
 from lcl_core.data.records import Split
-from lcl_core.data.scale import plain
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.reading import NameIndex, names_only_an_eye
 
 PHOTO_FOLDER = re.compile(
     r"(original|jpeg|raw|fundus|all|train|val|valid|test)?"

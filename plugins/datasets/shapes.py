@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from lcl_core.imaging.decode import MAX_PIXELS
+from lcl_core.toolkit.reading import MAX_PIXELS
 
 _LONGEST_SIDE = 1024
 #: Pillow fills every pixel that an outline touches, so small shapes are drawn larger and reduced.

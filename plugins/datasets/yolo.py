@@ -9,12 +9,11 @@ from pathlib import Path
 from lcl_core.data.labels import FOLDER_SPLITS
 from lcl_core.data.listing import children, find_photos
 from lcl_core.data.records import Mark, MarkSet
-from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
 from lcl_core.files import read_text
 from lcl_core.imaging.picture import Facts
 from lcl_core.interfaces.datasets import DatasetReader, Source
-from lcl_core.support.yaml_files import read_yaml
+from lcl_core.toolkit.basics import plain, read_yaml
 
 from .marks import Annotation, join_by_file_name, mark_files, numbers
 from .shapes import bounds, filled

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from lcl_core.data.records import Boxes
-from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
+from lcl_core.toolkit.basics import MOST_DIFFERENT, distances, pack
 from lcl_core.training.runtime import Job, Runtime
 
 

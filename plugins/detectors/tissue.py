@@ -6,17 +6,11 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import ndimage
 
-from lcl_core.config.choices import TissueModelChoice
-from lcl_core.data.records import Boxes, Mark
+from lcl_core.data.records import Boxes
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
-from lcl_core.interfaces.tissue_models import Patches, TissueModel
-from lcl_core.support.parallel import ahead
-from lcl_core.support.seeds import generator
-from lcl_core.tissue.classifier import class_maps, fit_patches
-from lcl_core.tissue.config import Drawing
-from lcl_core.tissue.patches import take_turns
-from lcl_core.tissue.sites import cut, healthy_sites, lesion_sites
+from lcl_core.interfaces.tissue_models import TissueModel
+from lcl_core.toolkit.tissue import Drawing, TissueModelChoice, class_maps, fit_to_examples
 from lcl_core.training.runtime import Job, Runtime
 
 
@@ -37,18 +31,8 @@ class TissueDetector(Detector):
         return Preprocessing(size=self.options.size)
 
     def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
-        options, side = self.options, self.options.patch_size
-
-        def offer(example: Example) -> tuple[str, dict[str, Patches]]:
-            picture, boxes = example.item.picture(self.preprocessing), example.boxes
-            marks = [Mark(classes[n], box) for n, box in zip(boxes.labels, boxes.xyxy, strict=True)]
-            rng = generator(job.seed, picture.facts.digest)
-            sites = lesion_sites(picture, marks, str, options, rng)
-            sites |= healthy_sites(picture, marks, None, options, rng)
-            return picture.facts.digest, {n: cut(picture.pixels, p, side) for n, p in sites.items()}
-
-        patches = take_turns(ahead(offer, examples), options.per_class, side, generator(job.seed))
-        names, weights = fit_patches(options.model.create(), patches, job)
+        options = self.options
+        names, weights = fit_to_examples(options.model.create(), examples, classes, options, job)
         sides = np.concatenate([e.boxes.xyxy[:, 2:] - e.boxes.xyxy[:, :2] for e in examples])
         labels = np.concatenate([example.boxes.labels for example in examples])
         large = sides.prod(axis=1) >= options.least_area

@@ -10,16 +10,13 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lcl_core.config.choices import Augmentations, editing
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
 from lcl_core.interfaces.samplers import Windows
-from lcl_core.metrics.grading import quadratic_kappa
-from lcl_core.models.encoder import Embedder
-from lcl_core.models.frozen import FrozenEmbedder
-from lcl_core.support.seeds import derive
+from lcl_core.toolkit.basics import derive, quadratic_kappa
+from lcl_core.toolkit.networks import Embedder, FrozenEmbedder
+from lcl_core.toolkit.settings import Augmentations, Schedule, editing
 from lcl_core.training.loop import Backward, Task, train
 from lcl_core.training.runtime import Job, Runtime
-from lcl_core.training.schedule import Schedule
 from lcl_core.training.views import ViewMaker, ViewPlan, item_reader
 
 from .shared import LinearHead, folds

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 
 from lcl_core import options
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
-from lcl_core.models.encoder import under
-from lcl_core.models.heads import apply_head
-from lcl_core.support.seeds import generator
+from lcl_core.toolkit.basics import generator
+from lcl_core.toolkit.networks import apply_head, under
 from lcl_core.training.runtime import Job
 
 from .ridge import fit_ridge, spreads

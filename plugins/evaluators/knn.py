@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from lcl_core import options
 from lcl_core.interfaces.evaluators import Evaluator, Fit, Labelled
-from lcl_core.models.heads import apply_head
+from lcl_core.toolkit.networks import apply_head
 from lcl_core.training.runtime import Job
 
 from .shared import Selection, folds

@@ -1,5 +1,6 @@
 """A grader on lesion measures, in which more lesions never lower the score."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,17 +12,17 @@ from scipy.optimize import nnls
 from torch import Tensor, nn
 
 from lcl_core import options
-from lcl_core.data.scale import plain
 from lcl_core.errors import LclError, suggest
 from lcl_core.interfaces.evaluators import MEASURES_PER_CLASS, Evaluator, Fit, Labelled
-from lcl_core.models.encoder import under
-from lcl_core.models.heads import apply_head
+from lcl_core.toolkit.basics import plain
+from lcl_core.toolkit.networks import apply_head, under
 from lcl_core.training.runtime import Job
 
 from .ridge import fit_ridge, spreads
 from .shared import LinearHead, Selection, folds
 
-_RED_LESIONS = {"microaneurysm", "ma", "haemorrhage", "hemorrhage", "he"}
+_RED = re.compile(r".*(aneurysm|morrhage|red(small)?(dot|lesion)).*|(ma|he|hm|hem)s?")
+_BRIGHT = re.compile(r".*(exudate|cottonwool|drusen|bright).*|(ex|se|cws|cw)s?")
 
 
 class Lesions(Evaluator):
@@ -30,8 +31,8 @@ class Lesions(Evaluator):
     class Options(options.Options):
         #: Whether the encoder's features correct what the lesions leave unexplained.
         encoder: bool = False
-        #: Other classes count only together with these. Null takes microaneurysms and
-        #: haemorrhages, since bright spots without them are seldom diabetic.
+        #: Other classes count only together with these. Null takes all but the bright
+        #: lesions, since bright spots without any red one are seldom diabetic.
         required: list[str] | None = None
         #: For each photograph. It is high, and not chosen on the labels: weights that are spread
         #: over many measures fit one camera a little worse, and others much better.
@@ -85,8 +86,9 @@ class Lesions(Evaluator):
                 raise LclError(
                     f"evaluator.required: the detector finds no '{name}'. {suggest(name, classes)}"
                 )
-        if named is None:
-            named = [name for name in known if name.removesuffix("s") in _RED_LESIONS]
+        if named is None and any(map(_RED.fullmatch, known)):
+            # A class of an unknown name may be as grave as new vessels, so it counts by itself.
+            named = [name for name in known if not _BRIGHT.fullmatch(name)]
         return torch.tensor([not named or name in map(plain, named) for name in known])
 
     def head(self, weights: Mapping[str, Tensor]) -> nn.Module:

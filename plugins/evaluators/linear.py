@@ -7,11 +7,10 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
 from lcl_core import options
-from lcl_core.config.loading import load_config
 from lcl_core.interfaces.evaluators import Adopted, Evaluator, Fit, Labelled
-from lcl_core.models.encoder import Embedder, Encoder, under
-from lcl_core.models.foreign import read_checkpoint
-from lcl_core.support.progress import log
+from lcl_core.toolkit.basics import log
+from lcl_core.toolkit.networks import Embedder, Encoder, read_checkpoint, under
+from lcl_core.toolkit.settings import load_config
 from lcl_core.training.runtime import Job
 
 from .ridge import fit_ridge, spreads

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcl_core.data.splits import deal_folds
 from lcl_core.errors import LclError
 from lcl_core.interfaces.evaluators import Labelled
+from lcl_core.toolkit.basics import deal_folds
 
 Selection = Literal["cross-validation", "validation"]
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from lcl_core import options
 from lcl_core.interfaces.losses import Learner, Objective, Setup
-from lcl_core.models.encoder import Embedder
+from lcl_core.toolkit.networks import Embedder
 
 
 class Byol(Objective):

@@ -12,14 +12,18 @@ from pydantic import Field
 from scipy.special import softmax
 from torch import Tensor
 
-from lcl_core.data.seen import Seen
 from lcl_core.interfaces.tissue_models import Patches, TissueModel
-from lcl_core.models.encoder import Embedder, Encoder, under
-from lcl_core.models.folder import open_model
-from lcl_core.models.foreign import load_strictly
-from lcl_core.models.frozen import FrozenEmbedder
-from lcl_core.models.start import EncoderStart
-from lcl_core.support.parallel import batched
+from lcl_core.toolkit.basics import batched
+from lcl_core.toolkit.networks import (
+    Embedder,
+    Encoder,
+    FrozenEmbedder,
+    Seen,
+    load_strictly,
+    open_model,
+    under,
+)
+from lcl_core.toolkit.settings import EncoderStart
 from lcl_core.training.runtime import Job, Runtime
 
 from .softmax import softmax_rows

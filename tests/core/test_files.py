@@ -12,7 +12,7 @@ from lcl_core.files import replacing
 from lcl_core.models.foreign import read_checkpoint
 from lcl_core.support.formats import read_stamped
 from lcl_core.support.outputs import claimed
-from lcl_core.support.pickles import read_plain_pickle
+from lcl_plugins.datasets.pickles import read_plain_pickle
 
 
 def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path):

@@ -7,11 +7,12 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KernelCenterer, StandardScaler
 
-from lcl_core.interfaces.evaluators import Labelled
+from lcl_core.interfaces.evaluators import MEASURES_PER_CLASS, Labelled
 from lcl_core.models.heads import apply_head
 from lcl_core.training.runtime import Job
 from lcl_plugins.evaluators.kernel import Kernel
 from lcl_plugins.evaluators.knn import Knn
+from lcl_plugins.evaluators.lesions import Lesions
 from lcl_plugins.evaluators.linear import Linear
 from lcl_plugins.evaluators.shared import folds
 
@@ -76,3 +77,23 @@ def test_cross_validation_holds_out_whole_patients_once():
     pairs, _ = folds(data, "cross-validation")
     assert sorted(np.concatenate([held for _, held in pairs])) == list(range(46))
     assert not any({*data.groups[fitted]} & {*data.groups[held]} for fitted, held in pairs)
+
+
+@pytest.mark.parametrize(
+    ("classes", "counts_alone"),
+    [
+        (["haemorrhage", "hard_exudate", "microaneurysm", "soft_exudate"], [1, 0, 1, 0]),
+        (["MA", "HE", "EX", "SE"], [1, 1, 0, 0]),
+        (["Microaneurysms", "Cotton-wool spots", "neovascularisation"], [1, 0, 1]),
+        (["red_small_dots", "hemorrhages", "vitreous haemorrhage", "drusen"], [1, 1, 1, 0]),
+        (["laser_scar", "exudate"], [1, 1]),
+    ],
+)
+def test_only_bright_lesions_need_another_lesion_to_count(classes, counts_alone):
+    rows, width = np.arange(20), len(classes) * MEASURES_PER_CLASS
+    features = np.outer(rows % 5, np.ones(width)).astype(np.float32)
+    data = Labelled([], rows % 5, rows, rows < 0, features, lesion_classes=classes)
+    head = Lesions().head(Lesions().fit(data, None).head)
+    one_class_each = np.eye(len(classes), dtype=np.float32).repeat(MEASURES_PER_CLASS, axis=1)
+    rises = apply_head(head, one_class_each) > apply_head(head, one_class_each * 0)
+    assert rises.tolist() == counts_alone

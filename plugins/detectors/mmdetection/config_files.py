@@ -8,7 +8,7 @@ from typing import Any
 
 from lcl_core.errors import LclError
 from lcl_core.files import read_text
-from lcl_core.support.yaml_files import read_yaml
+from lcl_core.toolkit.basics import read_yaml
 
 _PACKAGED = "mmdet::"
 _ARITHMETIC = {

@@ -13,11 +13,11 @@ from lcl_core.files import file_digest, require_file
 from lcl_core.imaging.lighting import flatten
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
-from lcl_core.models.foreign import load_strictly, read_checkpoint
 from lcl_core.options import Probability
+from lcl_core.toolkit.networks import load_strictly, read_checkpoint
+from lcl_core.toolkit.settings import Optimizer, Schedule
 from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
-from lcl_core.training.schedule import Optimizer, Schedule
 
 from ..sampling import Pixels
 from .config_files import inherit

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lcl_core.data.records import Boxes
-from lcl_core.models.frozen import fold_batch_norm
+from lcl_core.toolkit.networks import fold_batch_norm
 from lcl_core.training.runtime import Runtime
 
 from .bridge import build_detector

@@ -7,9 +7,8 @@ import torch
 
 from lcl_core.errors import LclError
 from lcl_core.files import digest
-from lcl_core.models.encoder import create_network
-from lcl_core.models.foreign import load_strictly, read_checkpoint
-from lcl_core.support.progress import log
+from lcl_core.toolkit.basics import log
+from lcl_core.toolkit.networks import create_network, load_strictly, read_checkpoint
 
 #: Layers whose size follows the number of classes.
 _CLASS_LAYERS = ("cls", "reg", "conv_logits")

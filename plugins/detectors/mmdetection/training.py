@@ -10,7 +10,7 @@ from scipy.special import logit
 from torch import Tensor, nn
 
 from lcl_core.interfaces.detectors import Example
-from lcl_core.support.seeds import derive
+from lcl_core.toolkit.basics import derive
 from lcl_core.training.loop import Backward, Task
 from lcl_core.training.runtime import Job
 

@@ -17,12 +17,11 @@ from pydantic import (
 
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import DetectorState, Example, MaskDetector
-from lcl_core.models.foreign import load_strictly
-from lcl_core.models.frozen import fold_batch_norm
 from lcl_core.options import Probability
+from lcl_core.toolkit.networks import fold_batch_norm, load_strictly
+from lcl_core.toolkit.settings import Optimizer, Schedule
 from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
-from lcl_core.training.schedule import Optimizer, Schedule
 
 from .network import Network, contrast
 from .training import SegmenterTraining

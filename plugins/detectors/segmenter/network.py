@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lcl_core.imaging.lighting import flatten
-from lcl_core.models.encoder import create_network
+from lcl_core.toolkit.networks import create_network
 
 #: Pixels of the input for each cell of the output.
 STRIDE = 2

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from lcl_core.interfaces.tissue_models import LEAST_PER_CLASS
-from lcl_core.support.parallel import ahead
-from lcl_core.support.seeds import generator
+from lcl_core.toolkit.basics import ahead, generator
 
 from .gibbs import Array
 from .likelihood import Posterior, Scorer
