@@ -9,7 +9,6 @@ from lcl_core.support.seeds import generator
 
 RESAMPLES = 2000
 
-
 Interval = list[float] | None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lcl_core.metrics.resampling import interval, resampled_by
+from lcl_core.metrics.resampling import Interval, interval, resampled_by
 
 Flags = NDArray[np.bool_]
 
@@ -38,12 +38,21 @@ def decision_rates(positive: Flags, flagged: Flags, people: ArrayLike) -> dict[s
     sensitivities, specificities = _class_means(positive == flagged, positive, people).T
     return {
         "sensitivity": ratio(hits, positive.sum()),
-        "sensitivity_interval": interval(sensitivities),
+        "sensitivity_interval": _rate_interval(sensitivities, people, positive),
         "specificity": ratio(rejections, (~positive).sum()),
-        "specificity_interval": interval(specificities),
+        "specificity_interval": _rate_interval(specificities, people, ~positive),
         "ppv": ratio(hits, flagged.sum()),
         "npv": ratio(rejections, (~flagged).sum()),
     }
+
+
+def _rate_interval(resamples: NDArray[np.float64], people: ArrayLike, among: Flags) -> Interval:
+    """With no miss, or no hit, all resamples are alike. The exact binomial bound stands in."""
+    ends = interval(resamples)
+    if ends not in ([0, 0], [1, 1]):
+        return ends
+    bound = 0.025 ** (1 / len(np.unique(np.asarray(people)[among])))
+    return [bound, 1.0] if ends == [1, 1] else [0.0, 1 - bound]
 
 
 def _class_means(values: NDArray[Any], positive: Flags, people: ArrayLike) -> NDArray[np.float64]:

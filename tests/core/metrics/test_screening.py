@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from lcl_core.metrics.screening import auc_metrics, decision_rates
@@ -38,3 +39,10 @@ def test_aupr_is_the_average_precision_of_all_pixels():
 def test_a_shape_is_stretched_over_its_box():
     mask = drawn_mask(np.float32([[1, 0, 5, 2]]), [np.array([[True, False]])], 3, 6)
     assert np.argwhere(mask).tolist() == [[0, 1], [0, 2], [1, 1], [1, 2]]
+
+
+def test_a_rate_with_no_miss_or_no_hit_has_the_exact_interval_of_its_people():
+    people = np.arange(26) // 2
+    rates = decision_rates(people < 5, np.ones(26, bool), people)
+    assert rates["sensitivity_interval"] == pytest.approx(tuple(binomtest(5, 5).proportion_ci()))
+    assert rates["specificity_interval"] == pytest.approx(tuple(binomtest(0, 8).proportion_ci()))
