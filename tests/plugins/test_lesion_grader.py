@@ -113,7 +113,7 @@ def test_a_box_detector_gives_no_masks_but_feeds_a_grader_beside_an_encoder(
 
 def test_a_retina_that_cannot_be_judged_is_never_cleared(grader):
     def ruined(image):
-        return image.filter(ImageFilter.GaussianBlur(12)).point(lambda level: level // 9)
+        return image.filter(ImageFilter.GaussianBlur(12)).point(lambda level: level // 6)
 
     good, poor = grader.grade([fundus(1, 0), ruined(fundus(1, 0))])
     assert poor.quality < good.quality
