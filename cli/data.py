@@ -73,7 +73,7 @@ def prepare(out: Path, **arguments: Any) -> None:
 def score(as_json: bool, **arguments: Any) -> None:
     """Compare predicted grades with true ones."""
     metrics = lcl_core.score(**arguments)
-    if seen := metrics["seen_in_training"]:
+    if seen := metrics.get("with_refused", metrics)["seen_in_training"]:
         warning = f"{seen:,} of these photographs trained the grader, so the metrics are too high."
         print_lines([warning], err=True)
     if as_json:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import lcl_core
+from lcl_core.errors import examples
 
 from . import options
 from .options import PATH, example
@@ -55,19 +57,21 @@ def grade(
     **hardware: str,
 ) -> None:
     """Grade photographs, or folders of them. MODEL is a folder, or the name builtin."""
+    from lcl_core.api.grade import report_file
     from lcl_core.data.given import name_photographs
-    from lcl_core.data.grades import UNFAMILIAR, grades_file, require_known
+    from lcl_core.data.grades import UNFAMILIAR, grades_file
     from lcl_core.data.roster import roster
-    from lcl_core.report import SIGNATURE
-    from lcl_core.support.result_files import ResultFile
+    from lcl_core.data.worst import require_known
 
     grades_file(out).require_unchanged()
     if report and report.resolve() == out.resolve():
         raise click.UsageError("--report and --out name one file. Give each its own.")
     if report:
-        ResultFile(report, SIGNATURE).require_unchanged()
+        report_file(report).require_unchanged()
     elif detector:
         raise click.UsageError("--detector is for --report. For boxes alone, use lcl detect.")
+    elif click.get_current_context().get_parameter_source("pictures") != ParameterSource.DEFAULT:
+        raise click.UsageError("--pictures is for --report. Give both, or neither.")
     named = name_photographs(paths)
     rows = roster(named, patients, dicom_ids)
     if by:
@@ -78,6 +82,8 @@ def grade(
     statuses = [(each.image or f"patient {each.patient}", each.status) for each in grades]
     if any(each.status == UNFAMILIAR for each in grades):
         print_lines([_UNFAMILIAR_ADVICE], err=True)
+    if suspects := [each.image for each in grades if each.refer and each.status != "ok"]:
+        print_lines([f"{len(suspects):,} with no grade look referable: {examples(suspects, 5)}"])
     _keep_if_none_usable(statuses, out, report)
     written = lcl_core.worst_of(grades, by) if by else grades
     lcl_core.write_grades(written, out)
@@ -105,11 +111,10 @@ def detect(
     **hardware: str,
 ) -> None:
     """Find lesions, as COCO boxes and masks in original pixels."""
-    from lcl_core.api.detect import SIGNATURE
+    from lcl_core.api.detect import detections_file
     from lcl_core.files import write_json
-    from lcl_core.support.result_files import ResultFile
 
-    result = ResultFile(out, SIGNATURE)
+    result = detections_file(out)
     result.require_unchanged()
     detector = lcl_core.load_detector(model, **hardware)
     coco = lcl_core.detect(detector, paths, threshold, overlays, masks)

@@ -69,7 +69,7 @@ def sweep(settings: tuple[str, ...], **arguments: Any) -> None:
 def demo(out: Path) -> None:
     """Run every stage on synthetic photographs, with no download."""
     result = lcl_core.demo(out)
-    print_lines(["These photographs are synthetic. The figures say nothing about real eyes."])
+    print_lines(["These photographs are synthetic. The metrics say nothing about real eyes."])
     _print_run(result)
 
 

@@ -35,7 +35,7 @@ def fit(settings: tuple[str, ...], **arguments: Any) -> None:
     print_lines([f"Fitted {', '.join(classifier.classes)}: {arguments['out']}"])
 
 
-@tissue.command(epilog=example("lcl tissue evaluate tissue IDRID --cross DIARETDB1 --out figures"))
+@tissue.command(epilog=example("lcl tissue evaluate tissue IDRID --cross DIARETDB1 --out metrics"))
 @click.argument("model", type=PATH)
 @click.argument("data", type=PATH)
 @options.out("A new folder for metrics.json and report.html.")

@@ -1,6 +1,6 @@
 # Small networks from random weights, for the drawn photographs of `lcl demo`.
 extends: quick
-note: These photographs are synthetic. The figures say nothing about real eyes.
+note: These photographs are synthetic. The metrics say nothing about real eyes.
 preprocessing: {size: 128}
 detector: {start: random, size: 192, tile: 64, batch_size: 8, steps: 100, warmup_steps: 10, lr: 0.002}
 mining: {threshold: 0.7}

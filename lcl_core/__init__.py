@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from lcl_core.api.tissue_fit import load_tissue as load_tissue
     from lcl_core.api.tissue_map import write_tissue_maps as write_tissue_maps
     from lcl_core.data.grades import Grade as Grade
-    from lcl_core.data.grades import worst_of as worst_of
     from lcl_core.data.grades import write_grades as write_grades
+    from lcl_core.data.worst import worst_of as worst_of
     from lcl_core.errors import LclError as LclError
     from lcl_core.inference.grader import Grader as Grader
 
@@ -43,7 +43,7 @@ _HOMES = {
     "load_tissue": "api.tissue_fit",
     "write_tissue_maps": "api.tissue_map",
     "Grade": "data.grades",
-    "worst_of": "data.grades",
+    "worst_of": "data.worst",
     "write_grades": "data.grades",
     "LclError": "errors",
     "Grader": "inference.grader",

@@ -30,7 +30,16 @@ TINY = {
     "pretrain.batch_size": 8,
     "hardware.precision": "fp32",
 }
-NO_PRETRAINING = TINY | {"pretrain": None}
+#: The sections that only pretraining on lesions reads.
+PRETRAINING = ("detector", "mining", "pretrain")
+
+
+def without(settings, *sections):
+    """A setting that has no effect is refused, so a run that skips a stage drops its keys."""
+    return {key: value for key, value in settings.items() if key.split(".")[0] not in sections}
+
+
+NO_PRETRAINING = without(TINY, *PRETRAINING) | {"pretrain": None}
 
 
 def fundus(seed=0, lesions=3, height=192):

@@ -7,7 +7,9 @@ import shutil
 import pytest
 from support import ROOT, TINY, invoke, rows_of, write
 
-from lcl_core.config.loading import load_config, overridden
+from lcl_core.config.layers import Layers
+from lcl_core.config.loading import load_config
+from lcl_core.config.origins import PRESET
 from lcl_core.config.schema import Config
 from lcl_core.data.synthetic import write_synthetic
 from lcl_core.sweeps.grid import load_sweep
@@ -18,6 +20,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def overridden(tree, changes):
+    return Layers(tree).overridden(changes, PRESET).tree
 
 
 def small_run(tree):
@@ -67,7 +73,7 @@ def workplace(tmp_path, monkeypatch):
     ids=lambda p: p.name,
 )
 def test_a_pages_examples_work(page, workplace, tiny_run):
-    if page.name == "python.md":
+    if page.name in ("python.md", "grading.md"):
         shutil.copytree(tiny_run.folder, workplace / "runs" / "first")
     for language, text in blocks(page):
         if language == "sh":

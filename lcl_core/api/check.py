@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -89,9 +89,11 @@ def check(
     apart, bad_marked = _scan([m.photo for m in marks.photos if m.photo.path not in known], name)
     by_path = {item.photo.path: item for item in items + apart}
     marked = [(m, by_path[m.photo.path]) for m in marks.photos if m.photo.path in by_path]
-    groups = picture_groups(items + apart)
+    # A photograph that is graded too may have another split among the marks.
+    as_marked = [replace(item, photo=each.photo) for each, item in marked]
+    groups = picture_groups(items + as_marked)
     problems += [*find_repeats(items, groups[: len(items)]), *find_unclear_eyes(items)]
-    problems += find_shared(items, apart, groups)
+    problems += find_shared(items, as_marked, groups)
     patients = count_patients(items)
     by_split: dict[str, list[PreparedPhoto]] = {}
     for item in items:
@@ -106,7 +108,7 @@ def check(
         patients_unknown=patients["unknown"],
         marked_images=len(marked),
         lesions=count_lesions(marked),
-        kept_out=count_kept_out(items, apart, groups),
+        kept_out=count_kept_out(items, as_marked, groups),
         problems=dataset.problems
         + problems
         + [problem for problem in marks.problems if problem not in dataset.problems]

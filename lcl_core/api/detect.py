@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image
 
 from lcl_core.config.named_models import locate
+from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Findings
 from lcl_core.data.given import PhotoInputs, folders_among, name_photographs
 from lcl_core.data.records import Boxes
@@ -20,9 +21,13 @@ from lcl_core.inference.detector import LesionDetector, StoredDetector
 from lcl_core.metrics.detection import coco_annotations
 from lcl_core.report.lesions import overlay
 from lcl_core.support.outputs import claimed, require_outside
+from lcl_core.support.result_files import ResultFile
 from lcl_core.training.runtime import Runtime
 
-SIGNATURE = b'{"info": {"description": "LCL detections"'
+
+def detections_file(path: Path) -> ResultFile:
+    require_format(path, ".json")
+    return ResultFile(path, b'{"info": {"description": "LCL detections"')
 
 
 def load_detector(path: StrPath, device: str = "auto", precision: str = "auto") -> LesionDetector:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lcl_core.config.named_models import locate
+from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Masks
 from lcl_core.data.given import PhotoInputs, name_photographs
 from lcl_core.data.grades import MISSING, Grade
@@ -14,7 +15,6 @@ from lcl_core.imaging.stream import pictures
 from lcl_core.inference.detector import LesionDetector
 from lcl_core.inference.grader import Grader
 from lcl_core.inference.stored_grader import GraderModel
-from lcl_core.report import SIGNATURE
 from lcl_core.support.result_files import ResultFile
 from lcl_core.training.host import throwaway_weights
 from lcl_core.training.runtime import Runtime
@@ -31,6 +31,12 @@ def load_grader(
         return Grader(GraderModel.open(locate(path)), Runtime.on(device, precision), any_camera)
 
 
+def report_file(path: Path) -> ResultFile:
+    """Known by its title, so that it does not replace the report of a run."""
+    require_format(path, ".html")
+    return ResultFile(path, b"<title>Grades of ")
+
+
 def write_grade_report(
     path: StrPath,
     grader: Grader,
@@ -42,7 +48,7 @@ def write_grade_report(
     """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture."""
     from lcl_core.report.grades import Card, draw_grades
 
-    result = ResultFile(Path(path), SIGNATURE)
+    result = report_file(Path(path))
     result.require_unchanged()
     present = [grade for grade in grades if grade.status != MISSING]
     rows = zip(present, name_photographs(photographs), strict=True)

@@ -15,10 +15,9 @@ from lcl_core.files import StrPath
 from lcl_core.pipeline.assembling import assemble_grader
 from lcl_core.pipeline.cache import StageCache, Step
 from lcl_core.pipeline.exhibits import gather_exhibits
-from lcl_core.pipeline.inputs import input_paths, read_inputs
+from lcl_core.pipeline.inputs import input_paths, read_inputs, refuse_without_effect
 from lcl_core.pipeline.preparation import NotPrepared
 from lcl_core.pipeline.publishing import earlier_run, publish, results_folder
-from lcl_core.pipeline.refusals import refuse_idle
 from lcl_core.pipeline.results import results_on_test, run_metrics
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
 from lcl_core.pretraining.trial import try_encoders
@@ -93,14 +92,11 @@ def execute(
     config: Config, out: Path, home: Path, runtime: Runtime, until: str, dry_run: bool
 ) -> RunResult:
     """Stages are kept under `home`, which a sweep's runs share. They publish no models."""
-    detects, stages, results = (
-        needs_detector(config, until),
-        home / "stages",
-        results_folder(out, until),
-    )
+    detects, stages = needs_detector(config, until), home / "stages"
+    results = results_folder(out, until)
     inputs = read_inputs(config, reaches(until, "evaluate"), detects)
     if out == home:
-        refuse_idle([(config, inputs.idle)])
+        refuse_without_effect([(config, inputs)])
     cache = StageCache(stages, runtime, dry_run)
     try:
         outcome = run_stages(config, inputs, until, cache, runtime)

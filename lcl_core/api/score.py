@@ -64,11 +64,10 @@ def score(
     true_rows = label_rows(Path(truth), named, {"by": []}, grades)
     rows = label_rows(Path(predicted), {}, _OWN_COLUMNS, grades, predicted=True)
     cases, left_out = _join(true_rows, rows, grades)
-    pairs = _predicted(cases)
     unmatched = {
         kind: names for kind, names in left_out.items() if names and kind not in _ACCOUNTED_FOR
     }
-    scorable = pairs or left_out["sent_to_review"]
+    scorable = _answered(cases)
     if not scorable or (unmatched and not partial):
         lines = "".join(
             f"\n  {len(v):,} {k.replace('_', ' ')}: {examples(v)}" for k, v in unmatched.items()
@@ -82,7 +81,7 @@ def score(
     unseen = [
         c for c, seen in zip(cases, _flags(cases, "seen_in_training"), strict=True) if not seen
     ]
-    if 0 < len(_predicted(unseen)) < len(pairs):
+    if 0 < _answered(unseen) < _answered(cases):
         result["unseen"] = _metrics(unseen, grades)
     if by:
         parts = defaultdict(list)
@@ -151,6 +150,10 @@ def _predicted(cases: Sequence[_Case]) -> list[_Case]:
     return [case for case in cases if case.grade is not None]
 
 
+def _answered(cases: Sequence[_Case]) -> int:
+    return sum(case.grade is not None or bool(case.row["provisional_grade"]) for case in cases)
+
+
 def _metrics(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
     metrics = _of_predicted(cases, scale)
     if any(case.row["provisional_grade"] for case in cases):
@@ -174,7 +177,8 @@ def _provisional(case: _Case, scale: Scale) -> _Case:
 def _of_predicted(cases: Sequence[_Case], scale: Scale) -> dict[str, Any]:
     refused = refused_metrics((c.truth.grade or 0 for c in cases if c.grade is None), scale)
     if not (pairs := _predicted(cases)):
-        return {"n": 0, "kappa": None, "kappa_interval": None, "accuracy": None, "refused": refused}
+        undefined = dict.fromkeys(["kappa", "kappa_interval", "accuracy"])
+        return {"n": 0, **undefined, "seen_in_training": 0, "refused": refused}
     truth = np.array([pair.truth.grade for pair in pairs])
     predicted = np.array([pair.grade for pair in pairs])
     people = np.array([pair.person for pair in pairs])

@@ -1,6 +1,7 @@
 """`lcl sweep`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,22 @@ from lcl_core.api.run import check_configs, execute, workspace
 from lcl_core.api.shorthands import overrides
 from lcl_core.api.sweep_results import cells_of, notes_on, run_row
 from lcl_core.config.schema import Config
-from lcl_core.files import StrPath, write_csv, write_text
+from lcl_core.errors import LclError
+from lcl_core.files import StrPath, read_json, write_csv, write_json, write_text
 from lcl_core.metrics.omissions import omissions
-from lcl_core.pipeline.inputs import read_inputs
-from lcl_core.pipeline.refusals import refuse_idle
+from lcl_core.pipeline.edits import changed_since, checksums
+from lcl_core.pipeline.inputs import read_inputs, refuse_without_effect
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches
-from lcl_core.support.outputs import replacing_files
+from lcl_core.support.outputs import replacing_files, set_aside
 from lcl_core.support.progress import log, warning_once
 from lcl_core.sweeps.grid import load_sweep
 from lcl_core.sweeps.labels import without_path_labels
 from lcl_core.sweeps.tables import Cell, flat_rows, tables
 from lcl_core.training.runtime import Runtime
+
+#: People edit these for their papers.
+_TABLES = ("table.md", "table.tex", "table.csv", "runs.csv")
+_CHECKSUMS = ".checksums.json"
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,9 @@ def sweep(
                 _write_rows(new / "table.csv", flat_rows(section, cells))
                 _write_rows(new / "runs.csv", runs)
                 write_sweep_report(new, section, cells, made, notes, arms[0].config)
+                write_json(new / _CHECKSUMS, checksums(new, _TABLES))
+                with suppress(LclError):
+                    set_aside(home, changed_since(home, read_json(home / _CHECKSUMS)))
     return SweepResult(out, cells, text)
 
 
@@ -80,15 +89,15 @@ def _check_inputs(configs: Sequence[Config], until: str) -> None:
     draws = {"label_fraction", "label_draw", "fold", "seed"}
     distinct = {
         (
-            config.model_dump_json(include={"lesions", "reuse", "detector"}),
+            config.model_dump_json(include={"lesions", "reuse", "detector", "grader"}),
             config.data.model_dump_json(exclude=draws),
             needs_detector(config, until),
         ): config
         for config in configs
     }
     grades = reaches(until, "evaluate")
-    refuse_idle(
-        [(c, read_inputs(c, grades, needs_detector(c, until)).idle) for c in distinct.values()]
+    refuse_without_effect(
+        [(c, read_inputs(c, grades, needs_detector(c, until))) for c in distinct.values()]
     )
 
 

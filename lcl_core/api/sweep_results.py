@@ -88,7 +88,7 @@ def notes_on(section: Sweep, arms: Sequence[Arm]) -> list[str]:
     if any(each.folds for each in data):
         saw = any(each.pretrain_on_folds for each in data)
         notes.append(
-            "The figures are cross-validated outside the given test set. The detector and "
+            "The metrics are cross-validated outside the given test set. The detector and "
             + (
                 "pretraining saw the held-out folds, without their grades."
                 if saw

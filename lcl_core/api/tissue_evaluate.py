@@ -33,6 +33,8 @@ def evaluate_tissue(
     folder, classifier, out = open_model(Path(model), "tissue"), load_tissue(model), Path(out)
     require_outside(out, [Path(each) for each in (data, extra, *cross) if each])
     borrowed = set(folder["borrowed"])
+    if extra and not borrowed:
+        raise LclError(f"{model}: borrowed no class, so --extra has no effect. Leave it out.")
 
     def unseen(path: StrPath, classes: set[str]) -> PatchSet:
         patches = load_patches(Path(path), classifier.config, folder.seen(), classes.__contains__)
@@ -47,7 +49,7 @@ def evaluate_tissue(
     with claimed(out, "tissue-evaluation"), own_randomness():
         own = set(classifier.classes) - borrowed
         sets = {"same-set": unseen(data, own)}
-        if extra and borrowed:
+        if extra:
             sets["same-set"] += unseen(extra, borrowed)
         for number, path in enumerate(cross, start=1):
             sets[f"cross-set {number}"] = unseen(path, own)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from lcl_core.errors import LclError
 from lcl_core.files import StrPath, file_digest, write_text
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.interfaces.tissue_models import TissueModel
@@ -18,6 +19,7 @@ from lcl_core.support.outputs import claimed, replacing_files, require_outside, 
 from lcl_core.support.progress import log
 from lcl_core.tissue.classifier import TissueClassifier, fit_patches, fitting_job
 from lcl_core.tissue.config import TissueConfig, load_tissue_config
+from lcl_core.tissue.refusals import refuse_without_effect
 from lcl_core.tissue.sources import load_patches
 from lcl_core.training.host import own_randomness
 from lcl_core.training.runtime import Runtime
@@ -33,12 +35,16 @@ def fit_tissue(
 ) -> TissueClassifier:
     """Learns from the training part of `data`. `extra` lends the classes that `data` lacks."""
     loaded, out = load_tissue_config(str(config or default_preset("tissue")), settings), Path(out)
-    require_outside(out, [Path(each) for each in (data, extra) if each])
+    paths = [Path(each) for each in (data, extra) if each]
+    require_outside(out, paths)
+    refuse_without_effect(loaded, paths)
     with claimed(out, "tissue"), own_randomness():
         patches = load_patches(Path(data), loaded)
         own = set(patches.counts)
         if extra:
             patches += load_patches(Path(extra), loaded, wanted=lambda name: name not in own)
+            if own == patches.counts.keys():
+                raise LclError(f"{extra}: has no class that {data} lacks. Leave out --extra.")
         for note in patches.notes:
             log.warning("%s", note)
         drawing = loaded.patches.model_copy(update={"patch_size": patches.pixels.shape[1]})

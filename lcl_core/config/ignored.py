@@ -1,27 +1,24 @@
 """What a user sets takes effect, or is refused before any work."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from lcl_core.config.choices import Choice
-from lcl_core.config.origins import AXIS, COMMAND, SAVED, Given, within
+from lcl_core.config.origins import SAVED, Traced, within
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError
 from lcl_core.options import Options
 from lcl_core.support.progress import log
 
-#: Whoever names one of these on the command line expects it to be read.
-_INPUTS = ("lesions.path", "reuse.detector", "reuse.encoder", "data.pretrain")
 _OPTIONS = {
     "lesions.path": "--lesions (lesions.path)",
     "reuse.detector": "--detector (reuse.detector)",
+    "reuse.encoder": "--encoder (reuse.encoder)",
 }
 _ABOUT_MARKS = [
     f"lesions.{key}" for key in ("images", "reader", "cohort", "score_on", "test_fraction")
 ]
-_WITHOUT_MARKS = "no lesion marks are given (--lesions)"
 
 
 @dataclass(frozen=True)
@@ -30,19 +27,28 @@ class _Idle:
 
     key: str
     reason: str
-    #: The key that switches a whole stage off.
-    switch: str | None = None
     #: Whether it is one key, and has left its default.
     changed: bool = False
+    #: Whether it is named, and not refused.
+    allowed: bool = False
 
 
 def refuse_ignored(configs: Sequence[Config], until: str = "report") -> None:
     """`configs` is one run, or a sweep's runs: a key that any of them uses is no mistake."""
+    _refuse([(config, [*_idle_stages(config, until)]) for config in configs])
+
+
+def refuse_keys(config: Traced, idle: Mapping[str, str]) -> None:
+    """For any config. `idle` has the keys that its data leaves without effect, each with why."""
+    _refuse([(config, [_Idle(*each) for each in idle.items()])])
+
+
+def _refuse(runs: Sequence[tuple[Traced, list[_Idle]]]) -> None:
     used: set[str] = set()
-    refused: dict[str, str] = {}
-    warned = dict.fromkeys(configs[0].origins.dropped, "a later setting replaces that section")
-    for config in configs:
-        rules = [*_idle_stages(config, until), *_idle_keys(config)]
+    refused = dict.fromkeys(runs[0][0].origins.dropped, "a later setting replaces that section")
+    warned: dict[str, str] = {}
+    for config, own in runs:
+        rules = [*own, *_idle_keys(config)]
         for key, given in config.origins.given.items():
             rule = next((each for each in rules if within(key, each.key)), None)
             if rule is None:
@@ -50,23 +56,16 @@ def refuse_ignored(configs: Sequence[Config], until: str = "report") -> None:
             elif given.origin == SAVED:
                 # It must run again, though it cannot say which of its keys anyone chose.
                 warned |= {key: rule.reason} if rule.changed else {}
-            elif given.value:
-                verdicts = warned if _on_purpose(config, rule, key, given) else refused
-                verdicts.setdefault(key, rule.reason)
+            elif not _switches_off(given.value):
+                (warned if rule.allowed else refused).setdefault(key, rule.reason)
     if lines := _lines(refused, used):
-        raise LclError("\n".join(lines))
+        raise LclError("\n".join([*lines, "Leave out what has no effect."]))
     for line in _lines(warned, used):
         log.warning("%s", line)
 
 
-def _on_purpose(config: Config, rule: _Idle, key: str, given: Given) -> bool:
-    """One set of settings may serve several runs, in some of which its user skips a stage."""
-    if given.origin.startswith(AXIS) or not (rule.switch and config.was_set(rule.switch)):
-        return False
-    if given.origin == COMMAND and key in _INPUTS:
-        # Trying another sampler must not take another command.
-        return rule.switch == "pretrain.sampler" and Path(given.value).exists()
-    return True
+def _switches_off(value: object) -> bool:
+    return value is None or value is False or value in ([], {})
 
 
 def _lines(reasons: dict[str, str], used: set[str]) -> list[str]:
@@ -77,32 +76,49 @@ def _lines(reasons: dict[str, str], used: set[str]) -> list[str]:
     return [f"{', '.join(names)}: no effect, because {why}." for why, names in keys.items()]
 
 
+def _all(keys: Iterable[str], reason: str) -> Iterator[_Idle]:
+    return (_Idle(key, reason) for key in keys)
+
+
 def _idle_stages(config: Config, until: str) -> Iterator[_Idle]:
     if not config.embeds:
-        switch, reason = "evaluator", "this config's evaluator uses no encoder"
-        keys = ("encoder", "reuse.encoder", "grader.pooling", "grader.mirror")
-        yield from (_Idle(key, reason, switch) for key in keys)
+        reason = "this config's evaluator uses no encoder"
+        yield from _all(("encoder", "reuse.encoder", "grader.pooling", "grader.mirror"), reason)
     elif config.reuse.encoder:
-        switch, reason = "reuse.encoder", "--encoder takes the place of pretraining"
+        reason = "--encoder takes the place of pretraining"
     elif config.pretrain is None:
-        switch, reason = "pretrain", "this config does not pretrain"
+        reason = "this config does not pretrain"
     else:
-        switch, reason = "pretrain.sampler", "this config's sampler and loss use no lesions"
+        reason = "this config's sampler and loss use no lesions"
     if not config.pretrains:
-        yield from (_Idle(key, reason, switch) for key in ("pretrain", "data.pretrain"))
+        yield from _all(("pretrain", "data.pretrain"), reason)
     if config.reuse.encoder and config.reuse.encoder.is_dir():
-        yield _Idle("encoder", "the folder of --encoder says what its encoder is", switch)
+        yield _Idle("encoder", "the folder of --encoder says what its encoder is")
+    if config.data.scale.referable_from is None:
+        yield _Idle("grader.target_sensitivity", "the scale has no referable grades")
+    if config.finds_lesions or until in ("detector", "mine"):
+        yield from _idle_in_detection(config, until)
+        return
+    marks = config.lesions.path
+    if config.pretrains and config.was_set("pretrain.sampler") and marks and marks.exists():
+        # A new plugin's README says to add its sampler to a command that has marks.
+        yield _Idle("lesions.path", reason, allowed=True)
+    yield from _all(("detector", "lesions", "mining", "reuse.detector"), reason)
+
+
+def _idle_in_detection(config: Config, until: str) -> Iterator[_Idle]:
     training = ("detector", "lesions.healthy", "lesions.self_training")
-    if not (config.finds_lesions or until in ("detector", "mine")):
-        sections = ("detector", "lesions", "mining", "reuse.detector")
-        yield from (_Idle(key, reason, switch) for key in sections)
-    elif config.reuse.detector:
-        reason, switch = "--detector takes the place of training one", "reuse.detector"
-        yield from (_Idle(key, reason, switch) for key in training)
-        if not config.lesions.path:
-            yield from (_Idle(key, _WITHOUT_MARKS, switch) for key in _ABOUT_MARKS)
-    elif not config.lesions.path:
-        yield from (_Idle(key, _WITHOUT_MARKS) for key in (*training, *_ABOUT_MARKS))
+    if config.reuse.detector:
+        keys = (*training, "lesions.default_detector")
+        yield from _all(keys, "--detector takes the place of training one")
+    if config.lesions.path:
+        yield _Idle("lesions.default_detector", "a detector is trained on the marks (--lesions)")
+    else:
+        yield from _all((*training, *_ABOUT_MARKS), "no lesion marks are given (--lesions)")
+    if config.measures_lesions and not (config.mines or until == "mine"):
+        unmarked = () if config.lesions.path else ("lesions.ignore",)
+        mining = ("mining.max_side", "mining.border", *unmarked)
+        yield from _all(mining, "nothing is mined, and the grader measures all that is found")
 
 
 def _idle_keys(options: Options, section: str = "") -> Iterator[_Idle]:

@@ -8,8 +8,7 @@ from typing import Any
 
 from lcl_core import registry
 from lcl_core.config.layers import Layers
-from lcl_core.config.merging import Tree as Tree
-from lcl_core.config.merging import overridden as overridden
+from lcl_core.config.merging import Tree
 from lcl_core.config.origins import FILE, PRESET, SAVED
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError, suggest
@@ -35,10 +34,6 @@ def load_config(name: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
     if layers.tree.pop("sweep", None):
         raise LclError(f"{name}: describes a sweep. Use lcl sweep, or add --set sweep=null.")
     return Config.of(layers.tree, layers.origins, str(name))
-
-
-def load_tree(name: str | os.PathLike[str], known: Mapping[str, Path]) -> Tree:
-    return load_layers(name, known).tree
 
 
 def load_layers(

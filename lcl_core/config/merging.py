@@ -1,6 +1,5 @@
 """How one config's keys go on top of another's."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from lcl_core.training.schedule import LENGTHS
@@ -53,9 +52,3 @@ def nested(key: str, value: Any) -> Tree:
     """The tree that sets one dotted key."""
     first, _, rest = key.partition(".")
     return {first: nested(rest, value) if rest else value}
-
-
-def overridden(tree: Tree, overrides: Mapping[str, Any]) -> Tree:
-    for key, value in overrides.items():
-        tree = merged(tree, nested(key, value))
-    return tree

@@ -9,7 +9,6 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    PrivateAttr,
     model_validator,
 )
 
@@ -21,7 +20,7 @@ from lcl_core.config.choices import (
     SamplerChoice,
 )
 from lcl_core.config.named_models import locate
-from lcl_core.config.origins import SAVED, Origins
+from lcl_core.config.origins import Traced
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.models.decision import Grading
@@ -147,7 +146,7 @@ class Reuse(Options):
     encoder: Path | None = None
 
 
-class Config(Options):
+class Config(Traced):
     seed: int = 0
     data: Data = Field(default_factory=Data)
     lesions: Lesions = Lesions()
@@ -162,21 +161,6 @@ class Config(Options):
     hardware: Hardware = Hardware()
     #: Shown at the top of the report.
     note: str | None = None
-    _origins: Origins = PrivateAttr(default_factory=Origins)
-
-    @classmethod
-    def of(cls, tree: dict[str, Any], origins: Origins, where: str) -> "Config":
-        config = cls.parse(tree, where)
-        config._origins = origins
-        return config
-
-    @property
-    def origins(self) -> Origins:
-        return self._origins
-
-    def was_set(self, key: str) -> bool:
-        """Whether the user set this dotted key or one below it, and no preset or saved run."""
-        return any(given.origin != SAVED for given in self._origins.under(key).values())
 
     @property
     def pretrains(self) -> bool:

@@ -62,7 +62,7 @@ def find_shared(
     for group in members(pictures):
         for mark in (marked[i - len(graded)] for i in group if i >= len(graded)):
             copies = [graded[i] for i in group if i < len(graded)]
-            if copies := [item for item in copies if item.photo.path != mark.photo.path]:
+            if copies := [item for item in copies if not _same_role(item, mark)]:
                 where = "test" if "test" in _splits(copies) else "train"
                 role = mark.photo.split or "train"
                 yield _problem(
@@ -115,6 +115,12 @@ def summarise(problems: Iterable[Problem]) -> list[str]:
     return lines
 
 
+def _same_role(first: PreparedPhoto, second: PreparedPhoto) -> bool:
+    """One file, on one side of the test set."""
+    tested = {each.photo.split == "test" for each in (first, second)}
+    return first.photo.path == second.photo.path and len(tested) == 1
+
+
 def _several(items: Sequence[PreparedPhoto], groups: Groups) -> Iterator[list[PreparedPhoto]]:
     return ([items[i] for i in group] for group in members(groups) if len(group) > 1)
 
@@ -133,4 +139,4 @@ def _splits(group: Sequence[PreparedPhoto]) -> set[Split]:
 
 
 def _problem(kind: str, message: str, group: Sequence[PreparedPhoto]) -> Problem:
-    return Problem(kind, message, [str(item.photo.path) for item in group])
+    return Problem(kind, message, list(dict.fromkeys(str(item.photo.path) for item in group)))

@@ -1,4 +1,4 @@
-"""The leak gate: a figure's test pictures and patients train nothing upstream of it."""
+"""The leak gate: a metric's test pictures and patients train nothing upstream of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from lcl_core.errors import LclError, examples
 
 @dataclass(frozen=True)
 class Gate:
-    #: The photographs on which the figure is measured.
+    #: The photographs on which the metric is measured.
     tested: Sequence[PreparedPhoto]
     #: The files that were checked and show nobody who is held out. All others are barred.
     cleared: frozenset[str]

@@ -183,9 +183,10 @@ def attach_tables(
         for path in paths
     ]
     ungradable = [path for path, label in found.items() if label.grade is None]
+    absent, grades = [m.image for m in missing], [m.grade for m in missing if m.grade is not None]
     return Dataset(
         photos,
-        counted("missing_photograph", "labels have no photograph", [m.image for m in missing])
+        counted("missing_photograph", "labels have no photograph", absent, grades)
         + counted("unlabelled", "photographs have no label", [p for p in paths if p not in found])
         + counted("ungradable", "photographs have a blank or ungradable label", ungradable),
     )

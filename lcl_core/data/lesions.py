@@ -1,13 +1,15 @@
 """Which of a photograph's marks count as lesions."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Mark, MarkedPhoto
-from lcl_core.errors import LclError
+from lcl_core.data.scale import plain
+from lcl_core.errors import LclError, suggest
+from lcl_core.imaging.picture import Picture, Preprocessing, try_picture
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import tracked
 
@@ -48,3 +50,29 @@ def count_lesions(marked: Sequence[tuple[MarkedPhoto, PreparedPhoto]]) -> dict[s
     ]
     counts = Counter(name.casefold() for name in names)
     return {name: counts[folded] for folded, name in class_spellings(names).items()}
+
+
+def names_among(
+    marked: Sequence[MarkedPhoto], wanted: Iterable[str], known: Iterable[str] = ()
+) -> set[str]:
+    """`known` and the marks' classes. Reading stops once all that are `wanted` have been met."""
+    names, sought = set(known), {*map(plain, wanted)}
+    for each in marked:
+        if sought <= {*map(plain, names)}:
+            break
+        if isinstance(picture := try_picture(each.photo.path, Preprocessing(size=64)), Picture):
+            names |= {mark.lesion for mark in each.read(picture.facts)}
+    return names
+
+
+def refuse_unknown_names(given: Mapping[str, Iterable[str]], known: Collection[str]) -> None:
+    """`given` has the names of classes under each key of a config."""
+    spellings = {*map(plain, known)}
+    lines = {
+        f"{key}: there is no class '{name}'. {suggest(name, sorted(known))}": None
+        for key, names in given.items()
+        for name in names
+        if plain(name) not in spellings
+    }
+    if lines:
+        raise LclError("\n".join(lines))

@@ -1,7 +1,7 @@
 """The patients' ids in a set of file names. The names around an unclear one settle its meaning."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -13,6 +13,7 @@ Value = TypeVar("Value", bound=Hashable)
 
 #: More variants of one id than a person has visits or shots.
 _MOST_VARIANTS = 24
+_LEAST_PATIENTS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,12 +85,21 @@ def _id(name: Name, variants: int, alone: bool) -> NameId:
 def _with_parts(ids: list[NameId]) -> list[NameId]:
     """`310_2` is a patient and a visit, and `2_310` a site and a patient. Patients are the many."""
     parts = {each: _parted(each) for found in ids for each in found.possible}
-    rests = collect(parts.values())
+    rests, uses = collect(parts.values()), Counter(f.possible[-1] for f in ids if f.possible)
+    eyes = collect((parts[f.possible[-1]][1] or None, f.eye) for f in ids if f.possible)
+    # In `1042_310_OD` the first number counts photographs, if it never recurs and the second does.
+    counts_photos = (
+        all(uses[whole] <= 1 == len(rests[first]) for whole, (first, rest) in parts.items() if rest)
+        and _LEAST_PATIENTS <= len(eyes) >= uses.total() / _MOST_VARIANTS
+        and 2 * sum(len(some) == 2 for some in eyes.values()) > len(eyes)
+    )
 
     def part(whole: str) -> str:
         first, rest = parts[whole]
         if not rest:
             return whole
+        if counts_photos:
+            return rest
         few = len(rests[first]) <= _MOST_VARIANTS
         minor = len(rest) < len(first) or not rest.isdigit() or len(rests) >= len(rests[first])
         return first if few and minor else rest

@@ -45,6 +45,7 @@ _EXPORTED = re.compile(
 _WRAPPING = re.compile(
     r"^(?=\d*[a-f])[0-9a-f]{8}-(?![0-9a-f]{4}-)|(?i:\.(?:jpe?g|png|tiff?|bmp|dcm))+$"
 )
+_DOTTED_EYE = re.compile(r"(?<![A-Za-z])O\.([DSI])(?![A-Za-z])")
 _PIECES = re.compile(r"(?i:(?:left|right)(?=eye|mac|disc))|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[左右]眼?")
 
 
@@ -76,6 +77,7 @@ def read_name(file_name: str) -> Name:
     text = unicodedata.normalize("NFKC", file_name)
     export = _EXPORTED.fullmatch(text)
     stem = (export["roboflow"] or export["augmentor"]) if export else _WRAPPING.sub("", text)
+    stem = _DOTTED_EYE.sub(r"O\1", stem)
     eyes, faint = _eyes_in(stem)
     start, end = eyes[0][0].span() if eyes else (len(stem), len(stem))
     before, sides = _joined(stem[:start]), {eye for _, eye in eyes}

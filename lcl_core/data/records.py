@@ -46,14 +46,19 @@ class Problem:
     kind: str
     message: str
     files: Sequence[str]
+    #: Of files that are listed and absent: the grades of those that have one.
+    grades: Sequence[int] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"{self.message}: {examples(self.files)}" if self.files else self.message
 
 
-def counted(kind: str, what: str, files: Sequence[object]) -> list[Problem]:
+def counted(
+    kind: str, what: str, files: Sequence[object], grades: Iterable[int] = ()
+) -> list[Problem]:
     """One problem for all of `files`, or none if there are none."""
-    return [Problem(kind, f"{len(files):,} {what}", [str(f) for f in files])] if files else []
+    names = [str(each) for each in files]
+    return [Problem(kind, f"{len(files):,} {what}", names, [*grades])] if files else []
 
 
 @dataclass

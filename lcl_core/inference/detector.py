@@ -44,10 +44,8 @@ class StoredDetector:
     @classmethod
     def within(cls, folder: ModelFolder, weights: dict[str, Tensor]) -> "StoredDetector":
         """The detector of a detector's folder, or of a grader's."""
-        about, own = (
-            described(folder),
-            weights if folder.kind == "detector" else under(PART, weights),
-        )
+        about = described(folder)
+        own = weights if folder.kind == "detector" else under(PART, weights)
         state = DetectorState(about["classes"], about["settings"], own)
         return cls(about["plugin"], about["options"], state)
 

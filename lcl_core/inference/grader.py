@@ -87,9 +87,8 @@ class Grader:
     ) -> Iterator[tuple[_Look | BadPhoto, NDArray[np.float32]]]:
         looks = tracked(ahead(self._look, (n.source for n in named)), "Grading", len(named))
         embedder, nothing = self._embedder, np.zeros(0, np.float32)
-        for batch in batched(
-            looks, embedder.batch_size(self.preprocessing.size) if embedder else 1
-        ):
+        size = embedder.batch_size(self.preprocessing.size) if embedder else 1
+        for batch in batched(looks, size):
             usable = [each.picture.pixels for each in batch if isinstance(each, _Look)]
             features = iter(embedder(usable) if embedder and usable else ())
             for each in batch:

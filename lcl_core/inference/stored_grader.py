@@ -15,6 +15,7 @@ from lcl_core.interfaces.evaluators import Evaluator
 from lcl_core.models.decision import Decision
 from lcl_core.models.encoder import Embedder, under
 from lcl_core.models.folder import ModelFolder, open_model, save_model
+from lcl_core.training.host import throwaway_weights
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class GraderModel:
     @classmethod
     def _adopt(cls, path: Path) -> Self:
         for name, plugin in registry.working("evaluators"):
-            if own := plugin.adopt(path):
+            with throwaway_weights():
+                own = plugin.adopt(path)
+            if own:
                 decision = Decision.fixed(own.scale)
                 return cls(own.embedder, name, {}, own.head, decision, own.preprocessing, Seen.of())
         raise LclError(

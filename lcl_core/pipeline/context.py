@@ -55,7 +55,7 @@ class Context:
         return self.config.hardware.precision
 
     def train(self, stage: Training, gates: Sequence[Gate]) -> Artifact:
-        """`gates` has one for each figure that depends on this stage."""
+        """`gates` has one for each test set whose metrics depend on this stage."""
         handed, ancestors = stage.handed, outside_ancestry(stage)
         for gate in gates:
             gate.require(f"stage '{stage.name}'", handed, ancestors)

@@ -69,7 +69,7 @@ def evaluate(
 
 def predict(evaluation: Evaluation, items: list[PreparedPhoto]) -> Predictions:
     head = Head.read(evaluation.fit.folder)
-    scores = head.score(evaluation.stage.evaluator, evaluation.features, items)
+    scores = head.score(evaluation.stage, evaluation.features, items)
     looks = evaluation.stage.looks.of(items).astype(float)
     withheld = np.array([head.decision.status(each[0], each[1:]) != "ok" for each in looks])
     return Predictions(head.decision, scores, head.validation, withheld)

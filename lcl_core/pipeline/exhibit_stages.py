@@ -73,7 +73,7 @@ class LabelCurve(Exhibit):
 
     def _kappa(self, head: Head) -> float | None:
         assert self.fitting.features is not None
-        scores = head.score(self.fitting.evaluator, self.fitting.features, self.tested)
+        scores = head.score(self.fitting, self.fitting.features, self.tested)
         return quadratic_kappa(grades_of(self.tested), head.decision.grades(scores))
 
 

@@ -16,6 +16,7 @@ from lcl_core.data.items import PreparedPhoto, grades_of
 from lcl_core.data.scale import Scale
 from lcl_core.errors import LclError
 from lcl_core.files import read_json, write_json
+from lcl_core.imaging.gradability import LEAST_QUALITY
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.interfaces.evaluators import Fit, Labelled
 from lcl_core.metrics.grading import quadratic_kappa
@@ -49,12 +50,13 @@ class Head:
         write_json(folder / _FIT, {"decision": self.decision.dump(), "validation": self.validation})
 
     def score(
-        self, evaluator: EvaluatorChoice, features: Features, items: Sequence[PreparedPhoto]
+        self, fitting: "Fitting", features: Features, items: Sequence[PreparedPhoto]
     ) -> NDArray[np.float32]:
+        evaluator = fitting.evaluator
         scores = apply_head(evaluator.create().head(self.weights), features.of(items))
         if not np.isfinite(scores).all():
             raise LclError(f"The evaluator '{evaluator.name}' gives scores that are not finite.")
-        return self.decision.fuse(scores, items)
+        return self.decision.fuse(scores, fitting.eyes(items))
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Fitting(Training):
     def build(self, folder: Path, runtime: Runtime) -> None:
         self.fit(folder, runtime).write(folder)
 
+    def eyes(self, items: Sequence[PreparedPhoto]) -> list[PreparedPhoto]:
+        """As in `lcl grade`, an eye that cannot be judged is blended with no other."""
+        judged = self.looks.of(items)[:, :1].ravel() >= LEAST_QUALITY
+        return [i if ok else i.changed(eye=None) for i, ok in zip(items, judged, strict=True)]
+
     def fit(self, folder: Path, runtime: Runtime, embedder: Embedder | None = None) -> Head:
         labelled, grades = self.labelled, grades_of(self.labelled)
         matrix = np.zeros((len(labelled), 0), np.float32)
@@ -88,11 +95,11 @@ class Fitting(Training):
         fit: Fit = self.evaluator.create().fit(data, job)
         held = np.isfinite(fit.held_out_scores)
         items = [item for item, is_held in zip(labelled, held, strict=True) if is_held]
-        scores, grades = fit.held_out_scores[held], grades[held]
-        decision = Decision.fit(scores, grades, items, self.scale, self.grader)
+        scores, grades, eyes = fit.held_out_scores[held], grades[held], self.eyes(items)
+        decision = Decision.fit(scores, grades, eyes, self.scale, self.grader)
         where = f"{len(items):,} held-out photographs of this grader's training set"
         decision = decision.measured_on(where, self.looks.of(labelled))
-        kappa = quadratic_kappa(grades, decision.grades(decision.fuse(scores, items)))
+        kappa = quadratic_kappa(grades, decision.grades(decision.fuse(scores, eyes)))
         return Head(fit.head, decision, fit.details | {"kappa": kappa, "n": len(items)})
 
 

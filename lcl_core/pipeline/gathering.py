@@ -85,7 +85,7 @@ def gather(
     for each in inputs.for_pretraining:
         sets.append(_ungraded(prepare_set(each, preprocessing, cache)))
     if inputs.for_testing:
-        # The main set's own test photographs stay out of training, and out of the figure.
+        # The main set's own test photographs stay out of training, and out of the metrics.
         own = [i.changed(grade=None) if i.photo.split == "test" else i for i in sets[0].items]
         other = prepare_set(inputs.for_testing, preprocessing, cache)
         sets[0] = replace(sets[0], items=own)

@@ -1,5 +1,6 @@
 """Reads a run's label files and marks, before any work starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from lcl_core.inference.detector import open_detector
 from lcl_core.interfaces.datasets import Source
 from lcl_core.models.folder import open_model
 from lcl_core.pipeline.ancestry import ancestry
+from lcl_core.pipeline.lesion_names import lesion_names, refuse_unknown_lesions
 from lcl_core.pipeline.namespaces import Namespace
-from lcl_core.pipeline.refusals import idle_keys, require_detector, require_grades
+from lcl_core.pipeline.refusals import idle_keys, refuse_idle, require_detector, require_grades
 from lcl_core.pretraining.start import starts
 from lcl_core.sources.marks import read_marks_beside
 from lcl_core.sources.prepared import open_dataset
@@ -48,6 +50,8 @@ class Inputs:
     seen_by_detector: Seen
     #: Keys that have no effect on this data, each with the reason.
     idle: dict[str, str]
+    #: None if this run has no detector.
+    lesion_names: set[str] | None
 
 
 def input_paths(config: Config) -> list[Path]:
@@ -72,18 +76,28 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
     for_training = [_read(each, data.scale, "data.train") for each in data.train]
     for photos, source in zip(for_training, data.train, strict=True):
         require_grades(photos.dataset, source, "Give its `labels`, or list it under data.pretrain.")
+    for_testing = _read(data.test, data.scale, "data.test") if data.test else None
+    if for_testing and data.test and needs_grades:
+        require_grades(for_testing.dataset, data.test, "Give its label file (data.test.labels).")
     marked = _read_marks(config, main) if needs_detector and config.lesions.path else None
-    graded = [each.dataset for each in for_training]
+    graded, marks = [each.dataset for each in for_training], marked.marks if marked else None
     return Inputs(
         main,
         [_read(each, data.scale, "data.pretrain") for each in data.pretrain if config.pretrains],
         for_training,
-        _read(data.test, data.scale, "data.test") if data.test else None,
+        for_testing,
         marked,
         _seen_by_encoder(config) | by_detector,
         by_detector,
-        idle_keys(config, main.dataset, graded, marked.marks if marked else None),
+        idle_keys(config, main.dataset, graded, marks),
+        lesion_names(config, marks) if needs_detector else None,
     )
+
+
+def refuse_without_effect(runs: Sequence[tuple[Config, Inputs]]) -> None:
+    """The settings that have no effect on the data of any of these runs."""
+    refuse_idle([(config, inputs.idle) for config, inputs in runs])
+    refuse_unknown_lesions([(config, inputs.lesion_names) for config, inputs in runs])
 
 
 def _seen_by_detector(config: Config) -> Seen:

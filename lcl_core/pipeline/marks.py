@@ -20,7 +20,6 @@ from lcl_core.pipeline.cache import Stage, StageCache
 from lcl_core.pipeline.inputs import MarkedSet, PhotoSet
 from lcl_core.pipeline.keys import Files, Pictures
 from lcl_core.pipeline.preparation import NotPrepared, PreparedSet, prepare_set
-from lcl_core.pipeline.refusals import refuse_unknown_lesions
 from lcl_core.pipeline.shapes import decode_shape, encode_shape, within
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import tracked
@@ -131,7 +130,6 @@ def _neighbours(lesions: Lesions) -> Files:
 
 def _truth(config: Config, items: Sequence[PreparedPhoto], per_photo: list[list[_Row]]) -> Truth:
     spellings = class_spellings(row[0] for rows in per_photo for row in rows)
-    refuse_unknown_lesions(config, list(spellings.values()))
     ignored = {plain(name) for name in config.lesions.ignore}
     classes = [name for name in spellings.values() if plain(name) not in ignored]
     if not classes:

@@ -10,6 +10,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import read_json
 from lcl_core.models.folder import DESCRIPTION
 from lcl_core.models.provenance import versions
+from lcl_core.pipeline.edits import changed_since, checksums
 from lcl_core.pipeline.published_models import is_last_copy, stage_model
 from lcl_core.pipeline.result_tables import AUDIT, CONFIG, PREDICTIONS, SPLITS, write_tables
 from lcl_core.pipeline.results import Tested
@@ -21,6 +22,8 @@ from lcl_core.support.progress import log
 METRICS, REPORT, RUN = "metrics.json", "report.html", "run.json"
 #: Holds the results of a run that stops sooner than the one before it in the same folder.
 PARTIAL = "partial"
+#: People add columns to these.
+_TABLES = (SPLITS, PREDICTIONS)
 _RESULTS = (CONFIG, AUDIT, SPLITS, PREDICTIONS, REPORT, RUN, METRICS)
 
 
@@ -61,7 +64,7 @@ def publish(
         write_tables(results, outcome, tested)
         used = list(outcome.context.cache.used)
         record = {"stages": used, "until": outcome.until, "versions": versions()}
-        write_stamped(results / RUN, "run", record)
+        write_stamped(results / RUN, "run", record | {"sha256": checksums(results, _TABLES)})
         write_stamped(results / METRICS, "metrics", metrics)
         if report:
             shutil.copyfile(report, results / REPORT)
@@ -74,6 +77,8 @@ def publish(
         lost = [kind for kind in models if is_last_copy(out / kind, new / kind, stages)]
         if home == out and not all((stages / n).exists() for n in earlier.get("stages", [RUN])):
             lost += _RESULTS
+        elif home == out:
+            lost += changed_since(out, earlier.get("sha256", {}))
         set_aside(out, lost)
         outdated = [home / name for name in _RESULTS if not (results / name).exists()]
     for file in outdated + [out / PARTIAL / name for name in _RESULTS if home == out]:

@@ -6,9 +6,7 @@ from contextlib import suppress
 from lcl_core.config.loading import load_config, presets
 from lcl_core.config.schema import Config, DataSource
 from lcl_core.data.records import Dataset, MarkSet
-from lcl_core.data.scale import plain
-from lcl_core.errors import LclError, suggest
-from lcl_core.support.yaml_files import read_yaml
+from lcl_core.errors import LclError
 
 
 def require_grades(dataset: Dataset, source: DataSource, advice: str) -> None:
@@ -50,6 +48,9 @@ def idle_keys(
         idle["data.test_fraction"] = "the set has a test split of its own"
     if "val" in given and not config.data.folds:
         idle["data.validation_fraction"] = "the set has a validation split of its own"
+    eyes = {(p.patient, p.eye) for each in (main, *more) for p in each.photos if p.patient}
+    if config.grader.fuse_eyes and not any(e == "left" and (p, "right") in eyes for p, e in eyes):
+        idle["grader.fuse_eyes"] = "no patient's two eyes are known"
     if marks:
         held = {"val", "test"} if config.lesions.score_on == "test" else {"val"}
         if held & {each.photo.split for each in marks.photos}:
@@ -73,21 +74,6 @@ def refuse_idle(runs: Sequence[tuple[Config, dict[str, str]]]) -> None:
         raise LclError("\n".join(lines))
 
 
-def refuse_unknown_lesions(config: Config, marked: Sequence[str]) -> None:
-    """A preset's list covers many sets' spellings, so its names are no mistake."""
-    if not config.was_set("lesions.ignore"):
-        return
-    given = {plain(name): name for name in config.lesions.ignore}
-    inherited = {name for some in _presets_ignored() if some <= given.keys() for name in some}
-    lines = [
-        f"lesions.ignore: there is no lesion '{name}'. {suggest(name, marked)}"
-        for key, name in given.items()
-        if key not in inherited and key not in map(plain, marked)
-    ]
-    if lines:
-        raise LclError("\n".join(lines))
-
-
 def _has_grades(dataset: Dataset) -> bool:
     return any(photo.grade is not None for photo in dataset.photos)
 
@@ -98,8 +84,3 @@ def _presets_without_lesions() -> Iterator[str]:
         with suppress(LclError):
             if not load_config(name).finds_lesions:
                 yield name
-
-
-def _presets_ignored() -> Iterator[set[str]]:
-    for path in presets().values():
-        yield {*map(plain, (read_yaml(path).get("lesions") or {}).get("ignore") or ())}

@@ -74,8 +74,8 @@ def _omitted(outcome: Outcome) -> dict[str, Any]:
         ],
         "seen_by_model": [item.photo for item in cohort.stale],
     }
-    missing = sum(len(p.files) for p in cohort.problems if p.kind == "missing_photograph")
-    return {"missing": missing} | {
+    absent = (grade for problem in cohort.problems for grade in problem.grades)
+    return {"listed_without_file": refused_metrics(absent, data.scale)} | {
         name: refused_metrics((p.grade for p in photos if p.grade is not None), data.scale)
         for name, photos in groups.items()
     }

@@ -1,4 +1,4 @@
-"""Decides what each photograph may be used for, so that no test figure is trained on."""
+"""Decides what each photograph may be used for, so that nothing trains on a test set."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ from lcl_core.pipeline.splitting import graded_splitting, marked_splits
 
 _REASONS = {
     "leak": "kept from the grader, as copies or patients of a held-out split",
-    "withheld": "kept from training, as a set in data.train holds them or their patients out",
+    "held_out": "kept from training, as a set in data.train holds them or their patients out",
     "seen_by_model": "kept from the test, as they trained a reused model",
     "detector_leak": "kept from the detector, as copies or patients of a test set",
     "seen_by_detector": "kept from the detector's test, as they trained it",
@@ -52,8 +52,8 @@ def assign_roles(
     # Cross-validation leaves the given test set untouched.
     spared = drawn & (given == TEST) & bool(data.folds)
     held_elsewhere, held = added & (given != TRAIN), splits == TEST
-    withheld = ~marked & anyone(held_elsewhere) & ~held
-    leaks = ~marked & (splits < highest_in_group(splits, people)) & ~withheld
+    held_out = ~marked & anyone(held_elsewhere) & ~held
+    leaks = ~marked & (splits < highest_in_group(splits, people)) & ~held_out
     stale = held & known & ~spared
     tested = held & ~stale & ~spared
     grader = upstream = Gate.around(items, people, tested, held | held_elsewhere)
@@ -71,7 +71,7 @@ def assign_roles(
     would_train = marked & ~marked_held & (config.given_detector is None or not scores_detector)
     marked_leaks = would_train & ~(upstream.admits(items) & detector.admits(items))
 
-    reasons = {"leak": leaks, "withheld": withheld, "seen_by_model": stale}
+    reasons = {"leak": leaks, "held_out": held_out, "seen_by_model": stale}
     reasons |= {"detector_leak": marked_leaks, "seen_by_detector": marked_stale}
     kept = ~np.any([spared, *reasons.values()], axis=0)
     own, theirs = (

@@ -23,7 +23,6 @@ from lcl_core.pipeline.marks import Truth, prepare_marks
 from lcl_core.pipeline.mining import Lesions, mine, pool_items
 from lcl_core.pipeline.preparation import PreparedSet
 from lcl_core.pipeline.pretraining import baseline_encoder, pretrain, reused_encoder
-from lcl_core.pipeline.refusals import refuse_unknown_lesions
 from lcl_core.pipeline.roles import assign_roles
 from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
@@ -108,8 +107,6 @@ def run_stages(
 
     if needs_detector(config, until):
         outcome.detector = obtain_detector(context, truth, budget)
-        if truth is None and outcome.detector.exists:
-            refuse_unknown_lesions(config, outcome.detector.open("detector")["classes"])
         if truth and generalises:
             outcome.detector_test = score_detector(context, outcome.detector, truth)
         if config.lesions.healthy:

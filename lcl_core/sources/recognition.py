@@ -151,12 +151,15 @@ def relabel(published: Dataset, source: Source) -> Dataset:
 
 def _merged(problems: list[Problem]) -> list[Problem]:
     """One line for each kind of counted problem, however many label files had it."""
-    files: dict[tuple[str, str], list[str]] = defaultdict(list)
-    others = []
+    alike: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+    merged = []
     for problem in problems:
         count, _, what = problem.message.partition(" ")
         if count == f"{len(problem.files):,}":
-            files[problem.kind, what] += problem.files
+            alike[problem.kind, what].append(problem)
         else:
-            others.append(problem)
-    return others + [p for (kind, what), named in files.items() for p in counted(kind, what, named)]
+            merged.append(problem)
+    for (kind, what), some in alike.items():
+        files = [file for each in some for file in each.files]
+        merged += counted(kind, what, files, (grade for each in some for grade in each.grades))
+    return merged

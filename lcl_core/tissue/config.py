@@ -1,12 +1,15 @@
 """Settings of `lcl tissue`."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, NonNegativeFloat
 
 from lcl_core.config.choices import TissueModelChoice
-from lcl_core.config.loading import load_tree, overridden
+from lcl_core.config.ignored import refuse_keys
+from lcl_core.config.loading import load_layers
+from lcl_core.config.origins import Traced
 from lcl_core.data.scale import plain
 from lcl_core.options import Options, Share
 from lcl_core.support.yaml_files import BUILT_IN
@@ -27,7 +30,7 @@ class Drawing(Options):
     least_area: NonNegativeFloat = 10
 
 
-class TissueConfig(Options):
+class TissueConfig(Traced):
     model: TissueModelChoice
     patches: Drawing = Drawing()
     #: Tissue classes that gather several lesions. Any other lesion is a class of its own.
@@ -49,5 +52,11 @@ class TissueConfig(Options):
 
 
 def load_tissue_config(name: str, overrides: Mapping[str, Any] | None = None) -> TissueConfig:
-    known = {path.stem: path for path in (BUILT_IN / "tissue").glob("*.yaml")}
-    return TissueConfig.parse(overridden(load_tree(name, known), overrides or {}), name)
+    layers = load_layers(name, tissue_presets()).commanded(overrides or {})
+    config = TissueConfig.of(layers.tree, layers.origins, name)
+    refuse_keys(config, {})
+    return config
+
+
+def tissue_presets() -> dict[str, Path]:
+    return {path.stem: path for path in (BUILT_IN / "tissue").glob("*.yaml")}

@@ -61,3 +61,16 @@ def test_a_smeared_lens_does_not_make_two_eyes_duplicates_but_a_copy_does():
         return [problem.kind for problem in find_repeats(items, picture_groups(items))]
 
     assert (kinds(240), kinds(20)) == ([], ["near_duplicate"])
+
+
+def test_marks_on_the_graded_files_themselves_are_counted_as_a_run_counts_them(tmp_path):
+    data = save_photos(tmp_path / "data", [f"{name}.jpg" for name in "abc"])
+    write(data / "labels.csv", "image,grade,split\na,0,train\nb,2,train\nc,2,test")
+    boxes = "".join(f"{name}.jpg,spot,90,90,99,99\n" for name in "bc")
+    marks = write(tmp_path / "marks" / "boxes.csv", "image,lesion,xmin,ymin,xmax,ymax\n" + boxes)
+    audit = lcl_core.check(data, lesions=marks)
+    assert audit.kept_out == {"train": 0, "val": 0, "marked": 1}
+    assert [problem.kind for problem in audit.problems] == [
+        "marked_train_in_graded_test",
+        "unmarked",
+    ]

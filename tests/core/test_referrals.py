@@ -1,5 +1,6 @@
 """Nobody is cleared, dropped or overwritten on the way from photographs to a result file."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -145,3 +146,31 @@ def test_an_unfinished_or_absent_file_means_review(tiny_run, tmp_path):
     assert "Graded 3 of 5" in result.stdout
     assert "2 of 3 patients need review" in result.stdout
     assert "x.jpg" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("status", "verdict"),
+    [
+        *((each, "review") for each in ("unreadable", "truncated", "several_retinas", "failed")),
+        *((each, "ok") for each in ("blank", "not_fundus", "ungradable")),
+    ],
+)
+def test_a_second_photograph_that_nothing_has_looked_at_could_be_the_worse(status, verdict):
+    rows = [Grade(eye, 0, 0.1, refer=False, patient="1", eye=eye) for eye in ("left", "right")]
+    rows.append(Grade("again", status=status, patient="1", eye="left"))
+    assert lcl_core.worst_of(rows, "patient")[0].status == verdict
+
+
+def test_score_measures_a_grader_that_sent_every_photograph_to_review(tmp_path):
+    rows = [
+        Grade(f"{n}", status="unfamiliar", provisional_grade=n, seen_in_training=n == 4)
+        for n in range(5)
+    ]
+    lcl_core.write_grades(rows, tmp_path / "p.csv")
+    truth = write(tmp_path / "t.csv", "image,grade\n0,0\n1,1\n2,2\n3,3\n4,4\n")
+    result = invoke("score", truth, tmp_path / "p.csv")
+    assert "1 of these photographs trained the grader" in result.stderr
+    assert re.findall(r"kappa (\S+) .*on (\d) ", result.stdout) == [
+        *[("undefined", "0"), ("1.000", "5")],
+        *[("undefined", "0"), ("1.000", "4")],
+    ]

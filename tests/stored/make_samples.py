@@ -18,6 +18,7 @@ from lcl_core.data.seen import Seen
 from lcl_core.data.site_key import VARIABLE
 from lcl_core.data.synthetic import write_synthetic
 from lcl_core.inference.detector import StoredDetector
+from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.interfaces.detectors import DetectorState
 from lcl_core.models.encoder import Encoder
 from lcl_core.training.runtime import Job, Runtime
@@ -25,6 +26,8 @@ from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
 from lcl_plugins.detectors.mmdetection.bridge import build_detector
 from lcl_plugins.detectors.mmdetection.detector import MmdetDetector
+from lcl_plugins.detectors.segmenter.detector import Segmenter
+from lcl_plugins.detectors.segmenter.network import Network
 
 PHOTO = "data/graded/4_left.jpg"
 HALF = [0.5] * 3
@@ -36,6 +39,15 @@ def patterned(network):
             wave = torch.sin((torch.arange(weight.numel()) % 101) ** 2 * 1.0).view_as(weight)
             weight.data = wave * (2 / weight[0].numel()) ** 0.5
     return network.state_dict()
+
+
+def segmenter(folder):
+    network = Network(2, blocks=1)
+    # Half of the cells are then lesions, so that the measures vary.
+    torch.nn.init.zeros_(network.head[1].bias)
+    state = DetectorState(["haemorrhage", "exudate"], weights=patterned(network))
+    options = Segmenter(pretrained=False, size=64).options.dump()
+    StoredDetector("segmenter", options, state).save(folder, {}, Seen.of())
 
 
 def write_samples():
@@ -61,6 +73,16 @@ def write_samples():
     state = DetectorState(["spot"], {"model": config}, patterned(build_detector(config)))
     StoredDetector("mmdet", plugin.options.dump(), state).save(Path("detector"), {}, Seen.of())
 
+    measuring = {"preprocessing.size": 32, "hardware.precision": "fp32"}
+    with tempfile.TemporaryDirectory() as folder:
+        segmenter(Path(folder, "detector"))
+        options = {"detector": Path(folder, "detector"), "settings": measuring, "until": "evaluate"}
+        run = lcl_core.run("lesions", Path(folder, "run"), data="data/graded", **options)
+        grader = GraderModel.open(run.folder)
+        # Every measure counts, so that a change to any of them shows.
+        grader.head_weights["lesions.weight"] = grader.head_weights["lesions.weight"] + 0.02
+        grader.save(Path("lesion-grader"), {})
+
     model = {"atoms": 2, "factors": 2, "burn_in": 3, "draws": 2}
     patches = {"size": 64, "patch_size": 5, "per_class": 6, "least_area": 0}
     lcl_core.fit_tissue("data/marked", "tissue", settings={"model": model, "patches": patches})
@@ -77,7 +99,11 @@ def answers():
     tissue = lcl_core.load_tissue("tissue")
     coco = lcl_core.detect(lcl_core.load_detector("detector", "cpu", "fp32"), PHOTO)
     (grade,) = lcl_core.load_grader("run/grader", "cpu", "fp32").grade(PHOTO)
-    return {
+    on_lesions = {}
+    if Path("lesion-grader").exists():
+        (row,) = lcl_core.load_grader("lesion-grader", "cpu", "fp32").grade(PHOTO)
+        on_lesions["lesions"] = [row.any_score, row.quality, *row.lesions.areas.values()]
+    return on_lesions | {
         "grade": [grade.score, grade.grade, grade.referable_probability, grade.seen_in_training],
         "features": lcl_core.embed("run/encoder", PHOTO, "cpu", "fp32").features[0, :8].tolist(),
         "scores": [each["score"] for each in coco["annotations"]],

@@ -3,7 +3,7 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, TINY, as_options, finished, write
+from support import ROOT, TINY, as_options, finished, without, write
 
 from lcl_core import LclError, registry
 from lcl_core.authoring.catalogue import catalogue
@@ -93,20 +93,20 @@ def test_new_packages_and_the_example_install_pass_their_tests_and_are_chosen_by
 
     data = shutil.copytree(drawn / "graded", tmp_path / "data")
     (data / "labels.csv").rename(data / "my-datasets.csv")
-    base = {key: value for key, value in TINY.items() if not key.startswith("detector")}
+    base = without(TINY, "detector", "mining")
     chosen = {
         "data.reader": names["datasets"],
-        "detector": names["detectors"],
         "pretrain.sampler": names["samplers"],
         "pretrain.loss": names["losses"],
         f"pretrain.augmentations.{names['augmentations']}": True,
         "evaluator": names["evaluators"],
     }
+    detector = {"detector": names["detectors"], "mining.threshold": 0}
     run = ["run", "demo", "--data=data", f"--lesions={drawn / 'marked'}", "--out=run"]
     tissue = [f"--set=model={names['tissue_models']}", "--set=patches={size: 192, patch_size: 11}"]
     commands = [
         ["plugins", "check", *names.values()],
-        [*run, *as_options(base | chosen), "--until=mine"],
+        [*run, *as_options(base | chosen | detector), "--until=mine"],
         [*run, *as_options(base | chosen), "--until=evaluate"],
         ["tissue", "fit", str(drawn / "marked"), "--out=tissue", *tissue],
     ]

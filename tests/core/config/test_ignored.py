@@ -58,6 +58,17 @@ def test_epochs_replace_inherited_steps_in_files_plugins_and_sweeps(tmp_path):
         ("quick reuse.encoder=e.pt data.pretrain=[more]", "data.pretrain: no effect"),
         ("quick-simclr reuse.detector=d", "--detector.*use no lesions"),
         ("quick pretrain.sampler=whole-image lesions.path=absent", "--lesions.*use no lesions"),
+        ("quick reuse.detector=d detector.steps=9", "detector.steps: .*--detector takes the"),
+        ("quick pretrain=null mining.threshold=0", "mining.threshold: .*does not pretrain"),
+        ("quick pretrain.lr=1 pretrain=null", "pretrain.lr: .*a later setting replaces"),
+        ("quick pretrain.sampler=whole-image mining.border=3", "mining.border: .*use no lesions"),
+        ("quick lesions.path=m lesions.default_detector=d", "default_detector: .*on the marks"),
+        (
+            "lesions lesions.ignore=[MA] mining.border=3",
+            "ignore, mining.border: .*is mined",
+        ),
+        ("lesions grader.mirror=true", "grader.mirror: .*uses no encoder"),
+        ("imagenet data.scale=1-3 grader.target_sensitivity=0.8", "no referable grades"),
         ("quick lesions.healthy=true", "no lesion marks are given"),
         ("quick data.fold=1 pretrain.milestones=[0.5]", "(?s)data.fold.*\npretrain.milestones"),
     ],
@@ -100,10 +111,10 @@ def test_presets_and_their_saved_configs_are_never_refused(name, tmp_path):
     assert not checked(saved).was_set("lesions.ignore")
 
 
-def test_a_stage_that_its_user_switches_off_is_named_and_not_refused(tmp_path, caplog):
+def test_the_keys_of_a_stage_that_is_switched_off_are_refused(tmp_path):
     path = write(tmp_path / "c.yaml", "extends: quick\npretrain: {lr: 1}\nlesions: {path: m}")
-    assert checked(path, "reuse.encoder=e.pt").was_set("pretrain")
-    assert "pretrain.lr, --lesions (lesions.path): no effect, because --encoder" in caplog.text
+    with pytest.raises(LclError, match=r"pretrain.lr, --lesions .*: no effect, because --encoder"):
+        checked(path, "reuse.encoder=e.pt")
     assert (
         checked("imagenet", "lesions.path=m", "detector.steps=9", until="mine").detector.steps == 9
     )

@@ -45,6 +45,7 @@ def cohort(patterns, ids=range(310, 316)):
         "{}_left_field2|{} Right Eye",
         "{}_leftmacula|{}_RightDisc",
         "{}_l1|{}_r2",
+        "{}_O.S.|{} O.D. 2",
         "P{}L|p{}R",
         "RET{}OS|RET{}OD",
         "{}_OI_f_1|{}_OD_f_2",
@@ -245,3 +246,15 @@ def test_the_audit_counts_lesions_by_class(tmp_path):
     header = "image,class,xmin,ymin,xmax,ymax\n"
     boxes = write(tmp_path / "marks" / "boxes.csv", header + rows.replace(" ", "\n"))
     assert lcl_core.check(tmp_path / "photos", lesions=boxes).lesions == {"Bleed": 2, "spot": 1}
+
+
+@pytest.mark.parametrize("pattern", ["IMG_{count}_{id}_{eye}", "{count}-{id}-{eye}"])
+def test_a_running_number_before_the_id_parts_nobody(pattern):
+    shots = [(n, eye) for n in range(310, 316) for eye in ("OD", "OS")]
+    names = [pattern.format(count=1000 + n, id=i, eye=eye) for n, (i, eye) in enumerate(shots)]
+    assert joined(identified(names)) == [n - n % 2 for n in range(12)]
+
+
+def test_a_shots_number_after_the_id_joins_nobody():
+    names = [f"{310 + n}_{1 + n // 2 % 2:02}_{'OD' if n % 2 else 'OS'}" for n in range(12)]
+    assert joined(identified(names)) == list(range(12))

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -67,3 +68,31 @@ def test_lcl_writes_neither_into_data_nor_into_a_folder_it_did_not_make(drawn, t
             lcl_core.prepare(drawn / "graded", out)
     assert list(mine.parent.iterdir()) == [mine]
     assert not (drawn / "graded" / "out").exists()
+
+
+def test_a_prepared_folder_is_replaced_only_by_a_whole_one(tmp_path):
+    data, out = save_photos(tmp_path / "data", ["a.jpg", "b.jpg"]), tmp_path / "out"
+    lcl_core.prepare(data, out, size=32)
+    with pytest.raises(LclError, match="no photograph is usable"):
+        lcl_core.prepare(write(tmp_path / "bad" / "a.jpg", "broken").parent, out, size=32)
+    assert lcl_core.check(out).images == 2
+    assert lcl_core.prepare(data, out, size=48).items[1].pixels().shape == (48, 48, 3)
+    assert np.load(out / store.PIXELS).shape == (2, 48, 48, 3)
+
+    lcl_core.prepare(data.rename(tmp_path / "moved"), out, size=32)
+    shutil.rmtree(tmp_path / "moved")
+    with pytest.raises(LclError, match="originals are gone"):
+        lcl_core.prepare(save_photos(tmp_path / "other", ["c.jpg"]), out, size=32)
+    with pytest.raises(LclError, match="the reader aptos has no effect"):
+        lcl_core.check(out, reader="aptos")
+
+
+def test_a_version_1_folder_says_that_its_dicom_patients_are_lost(tmp_path):
+    lcl_core.prepare(save_photos(tmp_path / "data", ["a.jpg", "b.jpg"]), tmp_path / "out", size=32)
+    index = json.loads((path := tmp_path / "out" / "prepared.json").read_text())
+    for entry, name in zip(index["photos"], ["gone.dcm", "gone.jpg"], strict=True):
+        del entry["dicom"]
+        entry["path"] = name
+    write(path, json.dumps(index | {"format_version": 1}))
+    problems = lcl_core.check(tmp_path / "out").problems
+    assert [(each.kind, each.files) for each in problems] == [("lost_patients", ["gone.dcm"])]

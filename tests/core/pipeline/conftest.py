@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+from support import PRETRAINING, without
 
 import lcl_core
 from lcl_core.data.synthetic import write_synthetic
@@ -27,7 +28,12 @@ def small(tmp_path_factory):
     def run(out, settings=None, **options):
         """A keyword of None leaves that option out."""
         options = {"data": root / "graded", "lesions": root / "marked"} | options
-        settings = SMALLEST | (settings or {})
+        settings, skipped = settings or {}, []
+        if "pretrain" in settings or "encoder" in options:
+            skipped += PRETRAINING
+        if "encoder" in options and options["encoder"].is_dir():
+            skipped += ["encoder"]
+        settings = without(SMALLEST, *skipped, *{"detector"} & options.keys()) | settings
         return lcl_core.run("demo", out, settings=settings, **{"until": "evaluate"} | options)
 
     def plain(out, settings=None, **options):

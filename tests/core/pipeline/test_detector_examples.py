@@ -3,14 +3,14 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from support import NO_PRETRAINING, TINY, rows_of, save_photos, write
+from support import NO_PRETRAINING, TINY, rows_of, save_photos, without, write
 
 import lcl_core
 from lcl_core import LclError, registry
 from lcl_core.models.folder import open_model
 from lcl_core.pipeline.shapes import decode_shape, encode_shape, within
 
-GRADED = TINY | {
+GRADED = without(TINY, "detector") | {
     "preprocessing.size": 48,
     "detector": "annotations",
     "lesions.healthy": True,
@@ -108,7 +108,7 @@ def test_more_graded_sets_train_without_their_held_out_patients(sets, tmp_path):
     rows = rows_of(run.folder / "splits.csv")
     used = {row["image"].rpartition("/")[2][:-4] for row in rows if row["label_used"] == "1"}
     assert used == {f"g{n}" for n in range(15)} - {"g3"} | {"x0", "x1"}
-    assert (run.metrics["n"], run.metrics["left_out"]) == (5, {"leak": 1, "withheld": 5})
+    assert (run.metrics["n"], run.metrics["left_out"]) == (5, {"leak": 1, "held_out": 5})
 
 
 def test_a_shape_is_kept_exactly_and_clipped_with_its_box():

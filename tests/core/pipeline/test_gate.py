@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import timm
 import torch
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from scipy.sparse.csgraph import connected_components
@@ -44,14 +44,16 @@ SETTINGS = [
 ]
 
 
-@settings(max_examples=150)
+# Shrinking a cohort takes minutes.
+@settings(max_examples=150, phases=[Phase.generate])
 @given(
     st.lists(PHOTO, min_size=10, max_size=30),
     *[st.lists(PHOTO, max_size=most) for most in (6, 8, 3)],
     st.sampled_from(SETTINGS),
 )
 def test_nobody_who_is_tested_trains_anything(main, added, marked, ancestors, changes):
-    config = load_config("demo", {"lesions.healthy": True, "lesions.self_training": True} | changes)
+    lesions = {"path": "marks", "healthy": True, "self_training": True}
+    config = load_config("demo", {"lesions": lesions} | changes)
     items = [i.changed(path=Path(str(n))) for n, i in enumerate(main + added + marked)]
     ends = np.cumsum([0, len(main), len(added), len(marked)]).tolist()
     gathered = Gathered(items, *map(slice, ends, ends[1:]), picture_groups(items), [], [], [])

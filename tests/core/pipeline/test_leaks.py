@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from PIL import Image
-from support import NO_PRETRAINING, TINY, rows_of, save_photos, write
+from support import NO_PRETRAINING, PRETRAINING, TINY, rows_of, save_photos, without, write
 
 import lcl_core
 from lcl_core import LclError
@@ -11,7 +11,7 @@ from lcl_core.imaging.fingerprint import found_in, pack
 from lcl_core.imaging.picture import Preprocessing, prepare_picture
 from lcl_core.models.folder import open_model
 
-BY_MARKS = TINY | {"detector": "annotations", "pretrain.batch_size": 2}
+BY_MARKS = without(TINY, "detector") | {"detector": "annotations", "pretrain.batch_size": 2}
 
 
 def names(run, split):
@@ -66,7 +66,7 @@ def test_carved_splits_keep_both_eyes_together(tiny_run):
 
 def test_a_reused_encoder_is_not_tested_on_what_trained_it(tiny_run, drawn, tmp_path):
     def run(name, **options):
-        settings = TINY | options.pop("settings", {})
+        settings = without(TINY, *PRETRAINING) | options.pop("settings", {})
         return lcl_core.run(
             "demo",
             tmp_path / name,

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import torch
-from support import rows_of, write
+from support import rows_of, save_photos, write
 
 import lcl_core
 from lcl_core import LclError
@@ -88,7 +88,7 @@ def test_shared_files_say_what_was_left_out_and_name_nothing(small, tmp_path, mo
 @pytest.mark.parametrize(
     ("settings", "options", "message"),
     [
-        ({"lesions.ignore": ["hard_exudat"]}, {}, "no lesion 'hard_exudat'. Did you mean"),
+        ({"lesions.ignore": ["hard_exudat"]}, {}, "no class 'hard_exudat'. Did you mean"),
         ({"data.path": "elsewhere"}, {}, "'data' and --set data.path disagree"),
         ({"data": {"path": "elsewhere"}}, {}, "'data' and --set data.path disagree"),
         ({}, {"lesions": "nowhere"}, "nowhere: no such file or folder"),
@@ -98,7 +98,7 @@ def test_shared_files_say_what_was_left_out_and_name_nothing(small, tmp_path, mo
 def test_a_setting_that_would_be_ignored_is_refused(settings, options, message, small, tmp_path):
     with pytest.raises(LclError, match=message):
         small.run(tmp_path, settings, **options)
-    assert not list(tmp_path.glob("stages/detector-*"))
+    assert not list(tmp_path.glob("stages/*"))
 
 
 def test_a_presets_lesion_names_are_no_mistake_in_a_longer_list(small, tmp_path):
@@ -119,3 +119,61 @@ def test_a_test_fraction_is_refused_only_where_no_run_draws_a_test_set(small, tm
         "demo", tmp_path / "b", data=small.graded, settings=settings, dry_run=True
     )
     assert plan.text.startswith("2 runs")
+
+
+def test_tables_that_someone_has_changed_are_kept(small, tmp_path):
+    run = shutil.copytree(small.finished, tmp_path / "run")
+    mine = (run / "predictions.csv").read_text().replace("image,", "decision,image,", 1)
+    write(run / "predictions.csv", mine)
+    settings = {"pretrain": None, "preprocessing.size": 32, "sweep.grid.data.seed": [1]}
+    for _ in range(2):
+        small.run(run)
+        lcl_core.sweep("demo", tmp_path / "sweep", data=small.graded, settings=settings)
+        write(tmp_path / "sweep" / "table.tex", "mine")
+    kept = {str(p.relative_to(tmp_path)): p.read_text() for p in tmp_path.glob("*/earlier/*/*")}
+    assert kept == {"run/earlier/1/predictions.csv": mine, "sweep/earlier/1/table.tex": "mine"}
+
+
+def test_listed_photographs_with_no_file_are_counted_by_grade(small, tmp_path):
+    text = (small.graded / "labels.csv").read_text() + "gone.jpg,4\nlost.jpg,4\nabsent.jpg,1\n"
+    lcl_core.prepare(small.graded, tmp_path / "data", 32, labels=write(tmp_path / "l.csv", text))
+    run = small.plain(tmp_path / "run", data=tmp_path / "data")
+    counts = {"n": 3, "grades": {"1": 1, "4": 2}, "referable": 2}
+    assert run.metrics["listed_without_file"] == counts
+    assert "3 (1 of grade 1, 2 of grade 4)" in (run.folder / "grader" / "README.md").read_text()
+
+
+def test_a_lesions_name_is_checked_against_a_reused_detector_and_all_of_a_sweep(small, tmp_path):
+    reused = {"detector": small.finished, "lesions": None}
+    with pytest.raises(LclError, match="no class 'scar'"):
+        small.run(tmp_path / "a", {"lesions.ignore": ["scar"]}, **reused)
+    assert not (tmp_path / "a").exists()
+    other = shutil.copytree(small.marked, tmp_path / "other")
+    write(other / "boxes.json", (other / "boxes.json").read_text().replace("hard_exudate", "scar"))
+    axis = {"sweep.grid.lesions.path": [str(small.marked), str(other)], "lesions.ignore": ["scar"]}
+    plan = lcl_core.sweep("demo", tmp_path / "b", data=small.graded, settings=axis, dry_run=True)
+    assert plan.text.startswith("2 runs")
+
+
+def test_blending_eyes_is_refused_where_none_are_paired(small, tmp_path):
+    data = save_photos(tmp_path / "data", ["1_left.jpg", "2_right.jpg"])
+    write(data / "labels.csv", "image,grade\n1_left,0\n2_right,3")
+    with pytest.raises(LclError, match="fuse_eyes: no effect"):
+        small.plain(tmp_path / "run", {"grader.fuse_eyes": True}, data=data)
+
+
+def test_a_run_blends_eyes_as_grading_does(small, drawn, tmp_path, monkeypatch):
+    def quality(picture):
+        return float(int(picture.facts.digest, 16) % 3 > 0)
+
+    for module in ("pipeline.features", "inference.grader"):
+        monkeypatch.setattr(f"lcl_core.{module}.quality", quality)
+    run = small.plain(tmp_path / "run", {"grader.fuse_eyes": True}, data=drawn / "graded")
+    grader, rows = (
+        lcl_core.load_grader(run.folder, "cpu", "fp32"),
+        rows_of(run.folder / "predictions.csv"),
+    )
+    grades = grader.grade([row["image"] for row in rows])
+    assert grader.decision.other_eye_weight > 0 and "ungradable" in {g.status for g in grades}
+    scores = [float(row["score"]) for row in rows]
+    assert [each.any_score for each in grades] == pytest.approx(scores, abs=1e-3)

@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from support import NO_PRETRAINING, TINY, rows_of
+from support import NO_PRETRAINING, PRETRAINING, TINY, rows_of, without
 
 import lcl_core
 from lcl_core import LclError
@@ -90,21 +90,22 @@ def test_without_marks_the_ways_forward_are_named_before_any_work(drawn, tmp_pat
     with pytest.raises(
         LclError, match=r"(?s)--lesions.*--detector.*--encoder.*simclr-128.*supervised"
     ):
-        lcl_core.run("quick", tmp_path / "out", data=drawn / "graded")
+        settings = {"lesions.default_detector": None, "encoder.pretrained": False}
+        lcl_core.run("quick", tmp_path / "out", data=drawn / "graded", settings=settings)
     assert not any(tmp_path.iterdir())
 
 
 def test_earlier_models_stand_in_for_their_stages(tiny_run, drawn, tmp_path):
-    for kind, skipped in (
-        ("detector", {"detector"}),
-        ("encoder", {"detector", "mine", "pretrain"}),
+    for kind, skipped, sections in (
+        ("detector", {"detector"}, ["detector"]),
+        ("encoder", {"detector", "mine", "pretrain"}, PRETRAINING),
     ):
         reused = {kind: tiny_run.folder / kind}
         result = lcl_core.run(
             "demo",
             tmp_path / kind,
             data=drawn / "graded",
-            settings=TINY,
+            settings=without(TINY, *sections),
             until="evaluate",
             **reused,
         )

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from support import TINY, fundus, invoke, rows_of, write
+from support import NO_PRETRAINING, TINY, fundus, invoke, rows_of, write
 
 import lcl_core
 
@@ -20,7 +20,7 @@ def pages(drawn, demo_run, tmp_path_factory):
     coco["categories"][0]["name"], coco["categories"][1]["name"] = MARKUP, "=$x^$"
     write(marked / "boxes.json", json.dumps(coco))
     lcl_core.run("demo", folder / "run", data=drawn / "graded", lesions=marked, settings=TINY)
-    settings = TINY | {"pretrain": None, "sweep.grid.arm": {MARKUP: {}, "=1": {"evaluator": "knn"}}}
+    settings = NO_PRETRAINING | {"sweep.grid.arm": {MARKUP: {}, "=1": {"evaluator": "knn"}}}
     lcl_core.sweep("demo", folder / "sweep", data=drawn / "graded", settings=settings)
 
     write(folder / "photos" / f"{MARKUP}.png", "broken")

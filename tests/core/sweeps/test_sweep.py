@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from support import NO_PRETRAINING, TINY, rows_of
+from support import NO_PRETRAINING, TINY, rows_of, without
 
 import lcl_core
 from lcl_core.metrics.grading import quadratic_kappa
@@ -13,7 +13,7 @@ from lcl_core.sweeps.tables import Table
 
 
 def test_a_sweep_shares_stages_averages_repeats_and_pairs_its_arms(drawn, tmp_path):
-    settings = TINY | {
+    settings = without(TINY, "detector", "mining") | {
         "pretrain.sampler": "whole-image",
         "sweep.grid.method": {"start": {"pretrain": None}, "simclr": {}},
         "sweep.grid.data.label_fraction": [0.5, 1],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from sklearn.linear_model import LogisticRegression
-from support import TINY, fundus, rows_of
+from support import TINY, fundus, rows_of, without
 
 import lcl_core
 from lcl_core import LclError
@@ -39,12 +39,12 @@ def test_evaluation_uses_only_unseen_photographs_and_beats_its_control(fitted, d
     )
     assert metrics["classes"] == ["background", "bright_lesion", "dark_lesion", "vessel"]
     assert np.shape(metrics["mahalanobis"]) == (4, 4)
-    for figures in metrics["sets"].values():
-        lesion = figures["tasks"]["lesion"]
+    for each in metrics["sets"].values():
+        lesion = each["tasks"]["lesion"]
         assert min(lesion["auc"], lesion["auc_frozen"]) > max(
             0.95, lesion["auc_mean_colour"] - 0.02
         )
-        assert FILTER_NOTE in figures["notes"]
+        assert FILTER_NOTE in each["notes"]
     assert "Columns of Θ" in (tmp_path / "out" / "report.html").read_text()
 
 
@@ -107,11 +107,11 @@ def test_a_folder_for_each_class_works_with_any_names_and_size(tmp_path):
     assert (
         lcl_core.fit_tissue(data, tmp_path / "model", settings=BRIEF).config.patches.patch_size == 9
     )
-    figures = lcl_core.evaluate_tissue(tmp_path / "model", data, tmp_path / "out")["sets"][
+    metrics = lcl_core.evaluate_tissue(tmp_path / "model", data, tmp_path / "out")["sets"][
         "same-set"
     ]
-    assert figures["patches"] == {"x": 5, "y": 5, "z": 5}
-    assert figures["tasks"]["x"]["auc_frozen"] > 0.9
+    assert metrics["patches"] == {"x": 5, "y": 5, "z": 5}
+    assert metrics["tasks"]["x"]["auc_frozen"] > 0.9
 
 
 def test_mixed_sizes_and_a_single_class_are_refused(tmp_path):
@@ -127,7 +127,7 @@ def test_mixed_sizes_and_a_single_class_are_refused(tmp_path):
 
 def test_the_tissue_detector_feeds_pretraining(drawn, tmp_path):
     detector = {"name": "tissue", "size": 192, "patch_size": 15, "per_class": 60, "stride": 3}
-    settings = TINY | {"detector": detector, "mining.threshold": 0.6}
+    settings = without(TINY, "detector") | {"detector": detector, "mining.threshold": 0.6}
     metrics = lcl_core.run(
         "demo",
         tmp_path,
@@ -138,3 +138,28 @@ def test_the_tissue_detector_feeds_pretraining(drawn, tmp_path):
     ).metrics
     assert metrics["detector"]["on_lesion"][2]["precision"] > 0.5
     assert metrics["mining"]["lesions"] > 100
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"ignore": ["irma", "hard_exudat"]}, "ignore: there is no class 'hard_exudat'. Did you"),
+        ({"classes.red": ["hemorage"]}, "classes.red: there is no class 'hemorage'"),
+        ({"tasks.mine": ["vessel", "brigt_lesion"]}, "Did you mean 'bright_lesion'"),
+        ({"model.burn_in": 2, "model": "encoder"}, "model.burn_in: no effect"),
+    ],
+)
+def test_a_setting_without_effect_is_refused_before_any_work(settings, message, drawn, tmp_path):
+    with pytest.raises(LclError, match=message):
+        lcl_core.fit_tissue(drawn / "marked", tmp_path / "model", settings=settings)
+    assert not any(tmp_path.iterdir())
+
+
+def test_what_folders_of_patches_or_a_model_cannot_use_is_refused(fitted, drawn, tmp_path):
+    data, out = save_patches(tmp_path / "data"), tmp_path / "out"
+    with pytest.raises(LclError, match=r"patches\.per_class, ignore: no effect"):
+        lcl_core.fit_tissue(data, out, settings={"patches.per_class": 5, "ignore": ["x"]})
+    with pytest.raises(LclError, match="--extra has no effect"):
+        lcl_core.evaluate_tissue(fitted[0], drawn / "marked", out, extra=data)
+    with pytest.raises(LclError, match="has no class that"):
+        lcl_core.fit_tissue(drawn / "marked", out, extra=drawn / "marked", settings=SMALL)

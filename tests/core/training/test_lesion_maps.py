@@ -82,7 +82,7 @@ def test_chunks_do_not_change_the_loss_or_the_gradient(tmp_path):
 def test_a_run_trains_all_but_the_frozen_layers(drawn, tmp_path):
     settings = MAPS | {"pretrain.frozen": ["conv1"], "pretrain.sampler": "random-patch"}
     paths = {"data": drawn / "graded", "lesions": drawn / "marked"}
-    result = lcl_core.run("demo", tmp_path, settings=settings, **paths)
+    result = lcl_core.run("demo", tmp_path, settings=settings, until="pretrain", **paths)
 
     (start,) = (tmp_path / "stages").glob("start-*")
     before, after = (
