@@ -57,7 +57,7 @@ def with_lcl(model, folder):
     from lcl_core import load_grader
 
     grader = load_grader(model, "cpu")
-    return timed(lambda: [row.score for row in grader.grade(folder)])
+    return timed(lambda: [row.any_score for row in grader.grade(folder)])
 
 
 def benchmark(setting):
@@ -77,6 +77,13 @@ def benchmark(setting):
         peer.cold,
         3,
     )
+    for count in (1, 100):
+        folder = setting.originals("EyePACS", count)
+        peer = call(with_timm, model, folder, call(crops_of, folder).result)
+        ours = call(with_lcl, "builtin", folder)
+        compare(f"`builtin` on {count} of EyePACS, from Python", ours, peer, 2.5)
+        ours = lcl("grade", "builtin", folder, "--out", setting.new(".csv"))
+        compare("the same by `lcl grade`", ours, peer.cold, 2.5)
     one = lcl("grade", model, setting.originals("IDRiD", 1), "--out", setting.new(".csv"))
     compare(
         "`lcl grade`, one photograph; importing torch and timm",

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from lcl_core.data.file_kinds import require_format
@@ -45,6 +45,8 @@ class Grade:
     provisional_probability: float | None = None
     #: From a grader that has a detector.
     lesions: Lesions | None = None
+    #: Tells one picture that is filed twice. It is not written.
+    fingerprint: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def any_score(self) -> float | None:
@@ -54,7 +56,7 @@ class Grade:
         return replace(self, note="; ".join(filter(None, [self.note, note])) or None)
 
 
-_COLUMNS = [field.name for field in fields(Grade) if field.name != "lesions"]
+_COLUMNS = [each.name for each in fields(Grade) if each.name not in ("lesions", "fingerprint")]
 _LESION_COLUMN = re.compile(r".+_(count|area)")
 
 

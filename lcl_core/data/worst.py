@@ -8,6 +8,7 @@ from typing import Literal
 from lcl_core.data.grades import MISSING, WITHHELD, Grade
 from lcl_core.data.names import one_spelling
 from lcl_core.errors import LclError, examples
+from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
 
 #: No disease can hide in these: the file shows no retina, or its retina has a provisional grade.
 _LOOKED_AT = {"blank", "not_fundus", "too_small", *WITHHELD}
@@ -65,6 +66,8 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
         note = f"no photograph of the {'right' if 'left' in covered else 'left'} eye"
     elif both_eyes and len(usable) == 1:
         note = "no photograph of the other eye"
+    elif both_eyes and _one_picture(usable):
+        note = "its photographs are copies of one picture"
     else:
         return worst if covered else worst.noting("not known to show both eyes")
     if usable:
@@ -77,3 +80,9 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
         refer=any(row.refer for row in rows) or None,
     )
     return replace(unit, status="review", note=note)
+
+
+def _one_picture(rows: list[Grade]) -> bool:
+    """Two eyes behind one smeared lens can be somewhat alike, so this asks for a close match."""
+    packed = pack([row.fingerprint for row in rows if row.fingerprint])
+    return len(packed) == len(rows) and distances(packed, packed[:1]).max() <= MOST_DIFFERENT // 2

@@ -60,15 +60,13 @@ class Grader:
 
     def fill_in(self, rows: Sequence[Grade], named: Sequence[NamedPhoto]) -> list[Grade]:
         """Grades the rows of `roster(named)`."""
-        results, fingerprints = [], []
-        for row, (look, features) in zip(rows[: len(named)], self._embedded(named), strict=True):
-            if isinstance(look, BadPhoto):
-                results.append(replace(row, status=look.status).noting(str(look)))
-                continue
-            results.append(self._scored(row, look, features))
-            if results[-1].score is not None:
-                fingerprints.append(look.picture.facts.fingerprint)
-        decided = self._decide([row for row in results if row.score is not None], fingerprints)
+        results = [
+            replace(row, status=look.status).noting(str(look))
+            if isinstance(look, BadPhoto)
+            else self._scored(row, look, features)
+            for row, (look, features) in zip(rows[: len(named)], self._embedded(named), strict=True)
+        ]
+        decided = self._decide([row for row in results if row.score is not None])
         results += rows[len(named) :]
         return [row if row.score is None else next(decided) for row in results]
 
@@ -95,7 +93,8 @@ class Grader:
                 yield each, next(features, nothing) if isinstance(each, _Look) else nothing
 
     def _scored(self, row: Grade, look: _Look, features: NDArray[np.float32]) -> Grade:
-        row = replace(row, quality=look.quality).noting(look.picture.facts.doubt)
+        facts = look.picture.facts
+        row = replace(row, quality=look.quality, fingerprint=facts.fingerprint).noting(facts.doubt)
         if self.detector:
             findings = self.detector.findings(look.for_detector)
             features = np.concatenate([features, measures(findings.maps)])
@@ -107,12 +106,12 @@ class Grader:
             return replace(row, score=score).noting(WITHHELD[status])
         return replace(row, score=score, status=status).noting(WITHHELD.get(status))
 
-    def _decide(self, rows: list[Grade], fingerprints: list[str]) -> Iterator[Grade]:
+    def _decide(self, rows: list[Grade]) -> Iterator[Grade]:
         decision = self.decision
         # An eye that cannot be judged must not make its fellow look healthier.
         eyes = [Grade(row.image) if row.status == UNGRADABLE else row for row in rows]
         scores = decision.fuse(np.array([row.score for row in rows], np.float32), eyes)
-        seen = found_in(pack(fingerprints), self._seen.fingerprints)
+        seen = found_in(pack([row.fingerprint or "" for row in rows]), self._seen.fingerprints)
         for row, score, grade, trained in zip(
             rows, scores.tolist(), decision.grades(scores).tolist(), seen.tolist(), strict=True
         ):

@@ -18,6 +18,9 @@ class EncoderStart(Options):
     mean: tuple[float, float, float] | None = None
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
 
+    def without_effect(self) -> dict[str, str]:
+        return {"pretrained": "encoder.weights gives the weights"} if self.weights else {}
+
     @property
     def on_hub(self) -> bool:
         return self.architecture.startswith(HUB) or str(self.weights).startswith(HUB)

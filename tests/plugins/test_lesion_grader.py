@@ -186,3 +186,15 @@ def test_the_weights_are_a_bounded_ridge_rescaled_by_least_squares():
     weights, bias = rising_ridge(x, y, 2.0)
     assert [*weights, bias] == pytest.approx([*(shrunk * slope), intercept], abs=1e-4)
     assert weights[1] == 0
+
+
+def test_one_picture_filed_as_both_eyes_clears_nobody(grader, tmp_path):
+    for name, seed in {
+        "1_left.png": 1,
+        "1_right.jpg": 1,
+        "2_left.png": 2,
+        "2_right.png": 3,
+    }.items():
+        fundus(seed, lesions=0).save(tmp_path / name, quality=92)
+    patients = lcl_core.worst_of(grader.grade(tmp_path), "patient")
+    assert [(each.status, each.refer) for each in patients] == [("review", None), ("ok", False)]

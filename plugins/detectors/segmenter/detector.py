@@ -39,6 +39,8 @@ class Segmenter(MaskDetector):
         size: int = Field(768, ge=64, le=4096, multiple_of=16)
         tile: int = Field(128, ge=32, multiple_of=16)
         zoom: float = Field(1.25, ge=1)
+        #: Whether each tile gets a random camera. Without, it fits the marks' own camera better.
+        other_cameras: bool = True
         #: The share of training that sees marked photographs alone.
         marks_first: Probability = 0.15
         #: The shares of tiles that come from healthy and from diseased eyes after that.

@@ -66,7 +66,9 @@ class SegmenterTraining(Task[list[np.random.Generator]]):
         if rows := np.flatnonzero(unmarked).tolist():
             logits = self._teacher(np.stack([tiles[row].pixels for row in rows]))
             targets[rows] = torch.sigmoid(self._options.sharpen * (logits - self._options.offset))
-        seen = [other_camera(tile.pixels, rng) for tile, rng in zip(tiles, batch, strict=True)]
+        seen = [tile.pixels for tile in tiles]
+        if self._options.other_cameras:
+            seen = list(map(other_camera, seen, batch))
         with runtime.autocast():
             logits = model.student(runtime.images(np.stack(seen)))
         loss = dice_and_entropy(logits.float(), targets)
