@@ -22,7 +22,7 @@ _UNFAMILIAR_ADVICE = (
 
 @click.command(epilog=example("lcl grade builtin photos --report grades.html"))
 @options.model_and_photographs
-@click.option("--out", type=PATH, default="grades.csv", show_default=True, help="A CSV file.")
+@click.option("--out", type=PATH, default="predicted.csv", show_default=True, help="A CSV file.")
 @click.option(
     "--by", type=click.Choice(["eye", "patient"]), help="One row for each, not each photograph."
 )

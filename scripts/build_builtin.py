@@ -26,7 +26,7 @@ from lcl_core.models.folder import open_model
 from lcl_core.sources.recognition import read_dataset
 
 HOME = Path(__file__).parents[1] / "plugins" / "builtin"
-TARGET_SENSITIVITY = 0.82
+TARGET_SENSITIVITY = 0.84
 #: The model held up on cameras that it never saw, so its reach is wider than a one-camera grader's.
 REACH_FACTOR = 1.5
 #: The segmenter sees tiles, so the outline of the field of view is nothing to it.

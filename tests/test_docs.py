@@ -31,8 +31,9 @@ def small_run(tree):
         "preprocessing.size": 64,
         "encoder": {"architecture": "resnet10t", "pretrained": False},
     }
-    changes |= {key: value for key, value in TINY.items() if key.startswith(("detector", "mining"))}
-    changes |= {"detector.start": "random", "detector.size": 64, "detector.steps": 1}
+    if tree["detector"]["name"] == "mmdet":
+        changes |= {k: value for k, value in TINY.items() if k.startswith(("detector", "mining"))}
+        changes |= {"detector.start": "random", "detector.size": 64, "detector.steps": 1}
     if tree.get("pretrain"):
         changes |= {"pretrain.steps": 1, "pretrain.batch_size": 4, "pretrain.view_size": 32}
     return overridden(tree, changes)

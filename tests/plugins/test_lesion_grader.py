@@ -60,7 +60,7 @@ def test_the_table_counts_lesions_and_the_report_outlines_them(run, tmp_path, mo
     drawing.image.save("eye.jpg", quality=92)
     for _ in range(2):
         invoke("grade", run.folder, "eye.jpg", "--report", "page.html", "--any-camera")
-    (row,) = rows_of("grades.csv")
+    (row,) = rows_of("predicted.csv")
     for name in LESIONS:
         boxes = np.reshape([m.box for m in drawing.marks if m.lesion == name], (-1, 2, 2))
         assert abs(int(row[f"{name}_count"]) - len(boxes)) <= 1
