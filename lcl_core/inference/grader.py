@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.nn import functional
 
@@ -60,12 +61,15 @@ class Grader:
 
     def fill_in(self, rows: Sequence[Grade], named: Sequence[NamedPhoto]) -> list[Grade]:
         """Grades the rows of `roster(named)`."""
-        results = [
-            replace(row, status=look.status).noting(str(look))
-            if isinstance(look, BadPhoto)
-            else self._scored(row, look, features)
-            for row, (look, features) in zip(rows[: len(named)], self._embedded(named), strict=True)
-        ]
+        looks = zip(rows[: len(named)], self._embedded(named), strict=True)
+        # NumPy's threads would spin after each small product, on the cores that the network needs.
+        with threadpool_limits(1, "blas"):
+            results = [
+                replace(row, status=look.status).noting(str(look))
+                if isinstance(look, BadPhoto)
+                else self._scored(row, look, features)
+                for row, (look, features) in looks
+            ]
         decided = self._decide([row for row in results if row.score is not None])
         results += rows[len(named) :]
         return [row if row.score is None else next(decided) for row in results]
