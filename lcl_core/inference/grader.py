@@ -43,7 +43,9 @@ class _Look:
 class Grader:
     def __init__(self, model: GraderModel, runtime: Runtime, any_camera: bool = False) -> None:
         self.decision, self.preprocessing = model.decision, model.preprocessing
-        self._seen, self._head, self._any_camera = model.seen, model.head(), any_camera
+        #: A digest of the model's contents, wherever it is kept.
+        self.identity = model.identity
+        self._seen, self._head, self.any_camera = model.seen, model.head(), any_camera
         self._embedder = FrozenEmbedder(model.embedder, runtime, True) if model.embedder else None
         self.detector = LesionDetector(model.detector, runtime) if model.detector else None
 
@@ -61,18 +63,29 @@ class Grader:
 
     def fill_in(self, rows: Sequence[Grade], named: Sequence[NamedPhoto]) -> list[Grade]:
         """Grades the rows of `roster(named)`."""
-        looks = zip(rows[: len(named)], self._embedded(named), strict=True)
+        return self.decide([*self.scored(rows, named), *rows[len(named) :]])
+
+    def scored(self, rows: Sequence[Grade], named: Sequence[NamedPhoto]) -> Iterator[Grade]:
+        """The row of each of `named` as soon as it is ready, in order, for `decide`.
+
+        It has all that the photograph alone gives. Its `score` is not yet blended with the other
+        eye's, and is there even if the status withholds the grade.
+        """
         # NumPy's threads would spin after each small product, on the cores that the network needs.
         with threadpool_limits(1, "blas"):
-            results = [
-                replace(row, status=look.status).noting(str(look))
-                if isinstance(look, BadPhoto)
-                else self._scored(row, look, features)
-                for row, (look, features) in looks
-            ]
-        decided = self._decide([row for row in results if row.score is not None])
-        results += rows[len(named) :]
-        return [row if row.score is None else next(decided) for row in results]
+            for row, (look, features) in zip(
+                rows[: len(named)], self._embedded(named), strict=True
+            ):
+                yield (
+                    replace(row, status=look.status).noting(str(look))
+                    if isinstance(look, BadPhoto)
+                    else self._scored(row, look, features)
+                )
+
+    def decide(self, rows: Sequence[Grade]) -> list[Grade]:
+        """Grades and referrals for rows from `scored`. Rows without a score stay as they are."""
+        decided = self._decide([row for row in rows if row.score is not None])
+        return [row if row.score is None else next(decided) for row in rows]
 
     def _look(self, source: PhotoInput) -> _Look | BadPhoto:
         picture = for_detector = try_picture(source, self.preprocessing)
@@ -106,7 +119,7 @@ class Grader:
         if not np.isfinite(score := apply_head(self._head, features[None]).item()):
             return replace(row, status="failed").noting("the score is not finite")
         status = self.decision.status(look.quality, look.appearance)
-        if status == UNFAMILIAR and self._any_camera:
+        if status == UNFAMILIAR and self.any_camera:
             return replace(row, score=score).noting(WITHHELD[status])
         return replace(row, score=score, status=status).noting(WITHHELD.get(status))
 

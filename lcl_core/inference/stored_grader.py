@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from lcl_core import registry
 from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
+from lcl_core.files import file_digest
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.inference.detector import PART, StoredDetector
 from lcl_core.interfaces.evaluators import Evaluator
@@ -28,6 +29,8 @@ class GraderModel:
     preprocessing: Preprocessing
     seen: Seen
     detector: StoredDetector | None = None
+    #: A digest of the files that it was opened from.
+    identity: str = ""
 
     def head(self) -> nn.Module:
         return registry.create(Evaluator, self.evaluator, self.options).head(self.head_weights)
@@ -67,6 +70,7 @@ class GraderModel:
             Preprocessing.parse(folder["preprocessing"], str(path)),
             folder.seen(),
             StoredDetector.within(folder, weights) if has("detector") else None,
+            folder.identity,
         )
 
     @classmethod
@@ -75,8 +79,8 @@ class GraderModel:
             with throwaway_weights():
                 own = plugin.adopt(path)
             if own:
-                decision = Decision.fixed(own.scale)
-                return cls(own.embedder, name, {}, own.head, decision, own.preprocessing, Seen.of())
+                parts = own.head, Decision.fixed(own.scale), own.preprocessing, Seen.of()
+                return cls(own.embedder, name, {}, *parts, identity=file_digest(path))
         raise LclError(
             f"{path}: has no trained grading head of a known kind. If it is an encoder, make a "
             f"grader from it: lcl run CONFIG --encoder {path}."
