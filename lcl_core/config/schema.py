@@ -62,9 +62,15 @@ class Data(DataSource):
     #: Lets the detector and pretraining see the held-out fold, ungraded, so all folds share them.
     pretrain_on_folds: bool = False
     label_fraction: float = Field(1.0, gt=0, le=1)
+    #: In place of `label_fraction`.
+    label_count: Annotated[int, Field(ge=2)] | None = None
     label_draw: int = 0
-    #: Keeps every validation grade, whatever `label_fraction` is, as the paper does.
+    #: Keeps every validation grade, however few of the others are read, as the paper does.
     full_validation: bool = False
+
+    @property
+    def limits_labels(self) -> bool:
+        return self.label_count is not None or self.label_fraction < 1
 
     def without_effect(self) -> dict[str, str]:
         idle: dict[str, str] = {}
@@ -72,8 +78,11 @@ class Data(DataSource):
             idle |= dict.fromkeys(["fold", "pretrain_on_folds"], "data.folds is not set")
         if self.folds or self.test:
             idle["test_fraction"] = f"data.{'folds' if self.folds else 'test'} gives the test set"
-        if self.label_fraction == 1:
-            idle["label_draw"] = "every draw has all labels. Lower data.label_fraction"
+        if self.label_count:
+            idle["label_fraction"] = "data.label_count says how many labels are read"
+        if not self.limits_labels:
+            reason = "every draw has all labels. Set data.label_count or data.label_fraction"
+            idle |= dict.fromkeys(["label_draw", "full_validation"], reason)
         return idle
 
 

@@ -18,7 +18,13 @@ def choose_labels(config: Config, cohort: Cohort) -> list[PreparedPhoto]:
     data = config.data
     seed = derive(data.seed, "labels", data.label_draw)
     shared = cohort.graded("train") if data.full_validation else cohort.graded("train", "val")
-    chosen = label_subset(shared, data.label_fraction, seed)
+    if data.label_count and data.label_count > len(shared):
+        raise LclError(
+            f"{data.path}: data.label_count is {data.label_count:,}, and only {len(shared):,} "
+            "graded photographs may train. Lower it, or set it to null to read them all."
+        )
+    fraction = data.label_count / len(shared) if data.label_count else data.label_fraction
+    chosen = label_subset(shared, fraction, seed)
     return chosen + (cohort.graded("val") if data.full_validation else [])
 
 
@@ -27,7 +33,8 @@ def require_scorable(config: Config, cohort: Cohort, labelled: Sequence[Prepared
     if len({item.photo.grade for item in labelled}) < 2:
         raise LclError(
             f"{path}: {len(labelled)} labelled photographs are left for training, with fewer "
-            "than two different grades. Add labels, or raise data.label_fraction."
+            "than two different grades. Add labels, or read more (data.label_count, "
+            "data.label_fraction)."
         )
     if not cohort.graded("test"):
         why = "".join(f" {problem}." for problem in cohort.left_out)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lcl_core.data.labels import Label, attach
 from lcl_core.data.listing import child, find_photos
-from lcl_core.data.records import Dataset, counted
+from lcl_core.data.records import Dataset, Split, counted
 from lcl_core.interfaces.datasets import DatasetReader, Source
 from lcl_core.toolkit.basics import plain
 from lcl_core.toolkit.reading import NoHeader, read_table
@@ -42,7 +42,7 @@ class Odir(DatasetReader):
         # Kaggle's table repeats a patient's row for each photograph.
         labels = {
             (row[f"{eye} image"], grade): Label(
-                row[f"{eye} image"], grade, row.where, None, row["patient"], eye
+                row[f"{eye} image"], grade, row.where, _split(row["patient"]), row["patient"], eye
             )
             for row in rows
             for eye in ("left", "right")
@@ -59,6 +59,11 @@ def _photo_folder(root: Path) -> Path:
     """The originals, where the download has them beside its reduced copies."""
     originals = (child(root, *["odir-5k"] * depth, _ORIGINALS) for depth in range(3))
     return next(filter(None, originals), None) or child(root, "preprocessed_images") or root
+
+
+def _split(patient: str) -> Split | None:
+    """No test grades are published, and even patients set the built-in model's cut points."""
+    return None if not patient.isdecimal() else "test" if int(patient) % 2 else "train"
 
 
 def _grade(keywords: str) -> int | None:

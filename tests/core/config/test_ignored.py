@@ -51,6 +51,8 @@ def test_epochs_replace_inherited_steps_in_files_plugins_and_sweeps(tmp_path):
         ("quick data.pretrain_on_folds=true", "data.folds is not set"),
         ("quick data.test=other data.test_fraction=0.3", "data.test gives the test set"),
         ("quick data.label_draw=2", "every draw has all labels"),
+        ("quick data.full_validation=true", "full_validation: .*every draw has all labels"),
+        ("quick data.label_count=9 data.label_fraction=0.5", "label_fraction: .*label_count says"),
         ("imagenet pretrain.lr=0.1", "does not pretrain, so lr would have no effect"),
         ("imagenet detector.steps=9 mining.threshold=0.8", "detector.steps, mining.threshold: no"),
         ("imagenet lesions.path=m", "--lesions.*does not pretrain"),
