@@ -20,6 +20,11 @@ WITHHELD = {
     UNGRADABLE: "the retina cannot be judged",
     UNFAMILIAR: "unlike the photographs on which this grader's operating point was measured",
 }
+RETINOPATHY, OEDEMA = "retinopathy", "oedema"
+
+
+def referral_reason(retinopathy: bool, oedema: bool) -> str | None:
+    return " and ".join([RETINOPATHY] * retinopathy + [OEDEMA] * oedema) or None
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +36,7 @@ class Grade:
     status: str = "ok"
     grade_name: str | None = None
     referable_probability: float | None = None
-    #: Whether the score reaches the grader's operating point.
+    #: Whether the score reaches the grader's operating point, or there is a risk of oedema.
     refer: bool | None = None
     patient: str | None = None
     eye: str | None = None
@@ -47,16 +52,36 @@ class Grade:
     lesions: Lesions | None = None
     #: Tells one picture that is filed twice. It is not written.
     fingerprint: str | None = field(default=None, repr=False, compare=False)
+    #: Why it is referred: see `referral_reason`.
+    reason: str | None = None
+    #: From 0 to 1, for exudates near the fovea.
+    oedema_score: float | None = None
+    #: As in IDRiD: 0 no exudates, 1 exudates, 2 exudates within a disc's diameter of the fovea.
+    oedema_risk: int | None = None
+    #: (x, y) in pixels of the upright original.
+    fovea: tuple[float, float] | None = None
+    disc: tuple[float, float] | None = None
+    #: The grader's digest.
+    model: str | None = None
+    #: In ISO 8601, with the offset from UTC.
+    graded_at: str | None = field(default=None, compare=False)
 
     @property
     def any_score(self) -> float | None:
         return self.provisional_score if self.score is None else self.score
 
+    def referred_for(self, reason: str) -> bool:
+        return bool(self.refer) and reason in (self.reason or RETINOPATHY)
+
     def noting(self, note: str | None) -> "Grade":
         return replace(self, note="; ".join(filter(None, [self.note, note])) or None)
 
 
-_COLUMNS = [each.name for each in fields(Grade) if each.name not in ("lesions", "fingerprint")]
+_PLACES = ("fovea", "disc")
+_PLAIN = [f.name for f in fields(Grade) if f.name not in ("lesions", "fingerprint", *_PLACES)]
+_COLUMNS = [*_PLAIN, *(f"{place}_{axis}" for place in _PLACES for axis in "xy")]
+#: Earlier releases wrote fewer.
+_HEADERS = [_COLUMNS[: _COLUMNS.index(last) + 1] for last in ("note", "provisional_probability")]
 _LESION_COLUMN = re.compile(r".+_(count|area)")
 
 
@@ -70,7 +95,9 @@ def write_grades(grades: Sequence[Grade], path: StrPath) -> None:
     classes = next((row.lesions.counts for row in grades if row.lesions), {})
 
     def cells(row: Grade) -> list[object]:
-        values = [getattr(row, name) for name in _COLUMNS]
+        values = [getattr(row, name) for name in _PLAIN]
+        for place in (row.fovea, row.disc):
+            values += map(round, place) if place else [None] * 2
         for name in classes:
             values += (
                 [row.lesions.counts[name], row.lesions.areas[name]] if row.lesions else [None] * 2
@@ -88,17 +115,13 @@ def _has_only_our_cells(path: Path) -> bool:
         rows, names = csv.DictReader(file), dict[str, str]()
         try:
             header = list(rows.fieldnames or ())
-            ours = header[: len(_COLUMNS)] in (_COLUMNS, _COLUMNS[: _COLUMNS.index("note") + 1])
-            return (
-                ours
-                and all(map(_LESION_COLUMN.fullmatch, header[len(_COLUMNS) :]))
-                and all(
-                    list(row) == header
-                    and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
-                    and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
-                    and row["refer"] in ("", "True", "False")
-                    for row in rows
-                )
+            fixed = [name for name in header if not _LESION_COLUMN.fullmatch(name)]
+            return fixed in (_COLUMNS, *_HEADERS) and all(
+                list(row) == header
+                and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
+                and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
+                and row["refer"] in ("", "True", "False")
+                for row in rows
             )
         except csv.Error:
             return False

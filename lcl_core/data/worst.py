@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from lcl_core.data.grades import MISSING, WITHHELD, Grade
+from lcl_core.data.grades import MISSING, OEDEMA, RETINOPATHY, WITHHELD, Grade, referral_reason
 from lcl_core.data.names import one_spelling
 from lcl_core.errors import LclError, examples
 from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
@@ -50,6 +50,7 @@ def require_known(rows: Sequence[Grade], unit: str) -> None:
 def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
     usable = [row for row in rows if row.score is not None]
     worst = max(usable, key=lambda row: row.score or 0) if usable else rows[0]
+    worst = _with_findings_of(usable, worst)
     covered = {row.eye for row in usable if row.eye}
     lacking = [
         f"{row.image} ({row.status})".strip()
@@ -69,6 +70,7 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
     elif both_eyes and _one_picture(usable):
         note = "its photographs are copies of one picture"
     else:
+        worst = replace(worst, reason=_reason(rows))
         return worst if covered else worst.noting("not known to show both eyes")
     if usable:
         note += f"; the others show grade {worst.grade}"
@@ -78,8 +80,29 @@ def _worst(rows: list[Grade], both_eyes: bool) -> Grade:
         patient=worst.patient,
         eye=worst.eye,
         refer=any(row.refer for row in rows) or None,
+        reason=_reason(rows),
+        model=worst.model,
+        graded_at=worst.graded_at,
     )
     return replace(unit, status="review", note=note)
+
+
+def _with_findings_of(usable: list[Grade], worst: Grade) -> Grade:
+    """Oedema may be in the eye that has the lower grade."""
+    return replace(
+        worst,
+        refer=any(row.refer for row in usable) or worst.refer,
+        oedema_score=max(
+            (r.oedema_score for r in usable if r.oedema_score is not None), default=None
+        ),
+        oedema_risk=max((r.oedema_risk for r in usable if r.oedema_risk is not None), default=None),
+    )
+
+
+def _reason(rows: list[Grade]) -> str | None:
+    return referral_reason(
+        *(any(r.referred_for(why) for r in rows) for why in (RETINOPATHY, OEDEMA))
+    )
 
 
 def _one_picture(rows: list[Grade]) -> bool:
