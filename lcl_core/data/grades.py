@@ -65,6 +65,8 @@ class Grade:
     model: str | None = None
     #: In ISO 8601, with the offset from UTC.
     graded_at: str | None = field(default=None, compare=False)
+    #: Of the file's bytes, to tell a changed file from a touched one. It is not written.
+    digest: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def any_score(self) -> float | None:
@@ -78,7 +80,7 @@ class Grade:
 
 
 _PLACES = ("fovea", "disc")
-_PLAIN = [f.name for f in fields(Grade) if f.name not in ("lesions", "fingerprint", *_PLACES)]
+_PLAIN = [f.name for f in fields(Grade) if f.repr and f.name not in ("lesions", *_PLACES)]
 _COLUMNS = [*_PLAIN, *(f"{place}_{axis}" for place in _PLACES for axis in "xy")]
 #: Earlier releases wrote fewer.
 _HEADERS = [_COLUMNS[: _COLUMNS.index(last) + 1] for last in ("note", "provisional_probability")]
