@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lcl_core.errors import LclError
 from lcl_core.files import writing_to
+from lcl_core.support.locks import locked
 from lcl_core.support.progress import log
 
 MARKER = ".lcl"
@@ -21,13 +22,17 @@ def require_outside(out: Path, inputs: Iterable[Path]) -> None:
             raise LclError(f"{out}: is inside the input {source}. Choose another output folder.")
 
 
+def marker(folder: Path, purpose: str) -> Path:
+    return folder / f"{MARKER}-{purpose}"
+
+
 def require_ours(folder: Path, purpose: str) -> None:
     """Passes for a folder that is new, empty, or one that LCL made for this purpose."""
     if not folder.exists():
         return
     if not folder.is_dir():
         raise LclError(f"{folder}: is a file. Give a folder for the output.")
-    if any(folder.iterdir()) and not (folder / f"{MARKER}-{purpose}").exists():
+    if any(folder.iterdir()) and not marker(folder, purpose).exists():
         raise LclError(
             f"{folder}: holds files and is not an LCL {purpose} folder. Give a new or empty folder."
         )
@@ -36,24 +41,18 @@ def require_ours(folder: Path, purpose: str) -> None:
 @contextmanager
 def claimed(folder: Path, purpose: str) -> Iterator[None]:
     """Makes `folder` LCL's own, and keeps other processes from writing it meanwhile."""
-    from filelock import FileLock, Timeout
-
     require_ours(folder, purpose)
-    lock = FileLock(folder / f"{MARKER}.lock", timeout=0)
-    is_new = not folder.exists()
+    is_new, is_held = not folder.exists(), False
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{MARKER}-{purpose}").touch()
+        marker(folder, purpose).touch()
         try:
-            lock.acquire()
-        except Timeout as error:
-            raise LclError(f"{folder}: another LCL process is writing here.") from error
-        try:
-            yield
+            with locked(folder / f"{MARKER}.lock", folder):
+                is_held = True
+                yield
         finally:
-            lock.release()
             # Input that is refused before any work leaves nothing behind.
-            if is_new and all(each.name.startswith(MARKER) for each in folder.iterdir()):
+            if is_new and is_held and all(p.name.startswith(MARKER) for p in folder.iterdir()):
                 shutil.rmtree(folder)
 
 
