@@ -1,6 +1,8 @@
 import os
+import pickle
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from support import TINY
 
@@ -15,22 +17,46 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that need the demo go first, and so to one worker: no other waits for it."""
+    slow = {item.path for item in items if "demo_run" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session")
-def drawn(tmp_path_factory):
+def once(shared_folder):
+    """`once(name, build)` gives `build(folder)`, which only the first worker to ask runs."""
+
+    def built(name, build):
+        folder, result = shared_folder / name, shared_folder / f"{name}.pickle"
+        with FileLock(shared_folder / f"{name}.lock"):
+            if not result.exists():
+                folder.mkdir(exist_ok=True)
+                result.write_bytes(pickle.dumps(build(folder)))
+        return pickle.loads(result.read_bytes())
+
+    return built
+
+
+@pytest.fixture(scope="session")
+def drawn(once):
     """30 patients in `graded/`, and 8 photographs with boxes in `marked/`. Read only."""
-    folder = tmp_path_factory.mktemp("drawn")
-    write_synthetic(folder, patients=30, marked=8, seed=1)
-    return folder
+
+    def draw(folder):
+        write_synthetic(folder, patients=30, marked=8, seed=1)
+        return folder
+
+    return once("drawn", draw)
 
 
 @pytest.fixture(scope="session")
-def tiny_run(drawn, tmp_path_factory):
+def tiny_run(drawn, once):
     """Every stage, briefly. Read only."""
-    out = tmp_path_factory.mktemp("tiny") / "run"
-    return lcl_core.run("demo", out, data=drawn / "graded", lesions=drawn / "marked", settings=TINY)
+    options = {"data": drawn / "graded", "lesions": drawn / "marked", "settings": TINY}
+    return once("tiny", lambda folder: lcl_core.run("demo", folder / "run", **options))
 
 
 @pytest.fixture(scope="session")
-def demo_run(tmp_path_factory):
+def demo_run(once):
     """`lcl demo` as users get it. Read only."""
-    return lcl_core.demo(tmp_path_factory.mktemp("demo") / "run")
+    return once("demo", lambda folder: lcl_core.demo(folder / "run"))
