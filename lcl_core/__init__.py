@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lcl_core.api.check import check as check
+    from lcl_core.api.compile import compile_model as compile_model
     from lcl_core.api.demo import demo as demo
     from lcl_core.api.detect import detect as detect
     from lcl_core.api.detect import load_detector as load_detector
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "check": "api.check",
+    "compile_model": "api.compile",
     "demo": "api.demo",
     "detect": "api.detect",
     "load_detector": "api.detect",

@@ -1,6 +1,7 @@
 """`lcl embed`: feature vectors of photographs."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from lcl_core.errors import LclError
 from lcl_core.files import StrPath, replacing, write_csv
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.picture import Preprocessing
+from lcl_core.imaging.stream import pictures
 from lcl_core.models.encoder import Embedder
 from lcl_core.models.folder import open_model
 from lcl_core.models.frozen import FrozenEmbedder
@@ -59,7 +61,8 @@ def embed(
     frozen = FrozenEmbedder(Embedder.load(folder), Runtime.on(device, precision), in_place=True)
     preprocessing = Preprocessing.parse(folder["preprocessing"], str(model))
     statuses, features = [], np.empty((len(named), frozen.network.width), np.float32)
-    results = frozen.stream([each.source for each in named], preprocessing, "Embedding")
+    prepared = pictures([each.source for each in named], preprocessing, "Embedding")
+    results = frozen.beside(prepared, attrgetter("pixels"), preprocessing.size)
     for row, (picture, vector) in enumerate(results):
         statuses.append(picture.status if isinstance(picture, BadPhoto) else "ok")
         features[row] = vector

@@ -1,8 +1,6 @@
 """`lcl export`: a model for use without LCL."""
 
 import json
-import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from lcl_core.models.encoder import Embedder
 from lcl_core.models.exported import SAFETENSORS, export_record
 from lcl_core.models.folder import ModelFolder, open_model
 from lcl_core.models.foreign import write_weights
-from lcl_core.support.logs import quiet
+from lcl_core.models.graph_making import to_onnx
 from lcl_core.training.host import own_randomness
 
 FORMATS = ("onnx", "torchvision", "timm")
@@ -82,20 +80,13 @@ def _onnx(folder: ModelFolder) -> bytes:
     else:
         network, output = Embedder.load(folder), "features"
     size = folder["preprocessing"]["size"]
-    with quiet(logging.getLogger("torch.onnx")), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        program = torch.onnx.export(
-            network.eval(),
-            (torch.zeros(2, 3, size, size),),
-            input_names=["image"],
-            output_names=[output],
-            dynamic_shapes=({0: "n"},),
-            verbose=False,
-        )
-    assert program is not None
-    program.model.metadata_props.update({key: json.dumps(v) for key, v in metadata.items()})
-    proto = program.model_proto
-    # The exporter notes source lines on each node, and they hold this machine's paths.
-    for node in proto.graph.node:
-        del node.metadata_props[:]
+    proto = to_onnx(
+        network,
+        torch.zeros(2, 3, size, size),
+        input_names=["image"],
+        output_names=[output],
+        dynamic_shapes=({0: "n"},),
+    )
+    for key, value in metadata.items():
+        proto.metadata_props.add(key=key, value=json.dumps(value))
     return bytes(proto.SerializeToString())

@@ -1,12 +1,13 @@
 """A grader: an encoder, a detector or both; a head that scores what they give; and the cuts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from torch import Tensor, nn
+import numpy as np
 
 from lcl_core import registry
+from lcl_core.data.findings import MEASURES_PER_CLASS
 from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import file_digest
@@ -14,26 +15,58 @@ from lcl_core.imaging.picture import Preprocessing
 from lcl_core.inference.detector import PART, StoredDetector
 from lcl_core.interfaces.evaluators import Evaluator
 from lcl_core.models.decision import Decision
-from lcl_core.models.encoder import Embedder, under
-from lcl_core.models.folder import ModelFolder, open_model, save_model
-from lcl_core.training.host import throwaway_weights
+from lcl_core.models.folder import ModelFolder, open_model, save_model, under
+from lcl_core.models.graph import Graph
+from lcl_core.support.progress import log
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from lcl_core.models.encoder import Embedder
 
 
 @dataclass(frozen=True)
 class GraderModel:
-    embedder: Embedder | None
+    embedder: "Embedder | None"
     evaluator: str
     options: dict[str, Any]
-    head_weights: dict[str, Tensor]
+    head_weights: dict[str, "Tensor"]
     decision: Decision
     preprocessing: Preprocessing
     seen: Seen
     detector: StoredDetector | None = None
     #: A digest of the files that it was opened from.
     identity: str = ""
+    #: From prepared pixels to features, once it is compiled.
+    encoder_graph: Graph | None = None
+    #: As it was stored. `save` makes it anew, so that it cannot lag behind the head's weights.
+    head_graph: Graph | None = None
+    #: Where the weights are, if it was opened without them.
+    rest: Path | None = field(default=None, compare=False)
 
-    def head(self) -> nn.Module:
-        return registry.create(Evaluator, self.evaluator, self.options).head(self.head_weights)
+    @property
+    def lesion_columns(self) -> int:
+        return len(self.detector.state.classes) * MEASURES_PER_CLASS if self.detector else 0
+
+    def head(self) -> "nn.Module":
+        from lcl_core.training.host import throwaway_weights
+
+        with throwaway_weights():
+            return registry.create(Evaluator, self.evaluator, self.options).head(self.head_weights)
+
+    def _graphs(self) -> dict[str, Graph]:
+        """The head gets one if every network has one, since torch is then needed no more."""
+        graphs = self.detector.graphs if self.detector else {}
+        graphs |= {"encoder": self.encoder_graph} if self.encoder_graph else {}
+        if len(graphs) == (self.embedder is not None) + (self.detector is not None):
+            from lcl_core.models.graph_making import to_graph
+
+            width = (self.embedder.width if self.embedder else 0) + self.lesion_columns
+            try:
+                graphs["head"] = to_graph(self.head(), np.linspace(1, 2, width, dtype=np.float32))
+            except LclError as error:
+                log.warning("The head '%s' will run in torch. %s", self.evaluator, error)
+        return graphs
 
     def save(self, path: Path, made: dict[str, Any]) -> ModelFolder:
         description: dict[str, Any] = {}
@@ -53,16 +86,22 @@ class GraderModel:
             "decision": self.decision.dump(),
             "made": made,
         }
-        return save_model(path, "grader", description, weights, self.seen)
+        return save_model(path, "grader", description, weights, self.seen, self._graphs())
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Path, graphs_suffice: bool = False) -> Self:
+        """If `graphs_suffice`, a compiled one comes without what needs torch, to grade only."""
         if path.is_file():
             return cls._adopt(path)
         folder = open_model(path, "grader")
-        weights, has = folder.weights(), folder.description.__contains__
+        is_enough, has = graphs_suffice and "head" in folder.graphs, folder.description.__contains__
+        weights, embedder = {} if is_enough else folder.weights(), None
+        if not is_enough and (has("encoder") or not has("detector")):
+            from lcl_core.models.encoder import Embedder
+
+            embedder = Embedder.load(folder, weights)
         return cls(
-            Embedder.load(folder, weights) if has("encoder") or not has("detector") else None,
+            embedder,
             folder["plugin"],
             folder["options"],
             under("head.", weights),
@@ -71,10 +110,15 @@ class GraderModel:
             folder.seen(),
             StoredDetector.within(folder, weights) if has("detector") else None,
             folder.identity,
+            folder.graphs.get("encoder"),
+            folder.graphs.get("head"),
+            folder.path if is_enough else None,
         )
 
     @classmethod
     def _adopt(cls, path: Path) -> Self:
+        from lcl_core.training.host import throwaway_weights
+
         for name, plugin in registry.working("evaluators"):
             with throwaway_weights():
                 own = plugin.adopt(path)

@@ -16,7 +16,7 @@ from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.plugin import Plugin
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
     from lcl_core.training.runtime import Job, Runtime
 
@@ -84,3 +84,28 @@ class MaskDetector(Detector):
 
     def detect(self, picture: Picture) -> Boxes:
         return regions(self.maps(picture), len(picture.pixels))
+
+
+class NetworkDetector(MaskDetector):
+    """A mask detector that is one network, which `lcl compile` can turn into a graph.
+
+    It then runs without torch, if its module imports torch only within `fit` and `network`.
+    """
+
+    @abstractmethod
+    def network(self, state: DetectorState) -> "nn.Module":
+        """From (n, 3, size, size) between 0 and 1 to (n, classes, cells, cells) logits."""
+
+    def network_input(self, picture: Picture) -> NDArray[np.uint8]:
+        """(size, size, 3): what the network is shown. Several threads may call it at once."""
+        return picture.pixels
+
+    def restore(self, state: DetectorState, runtime: "Runtime") -> None:
+        from lcl_core.models.frozen import fold_batch_norm
+
+        self._network = runtime.place(fold_batch_norm(self.network(state)).requires_grad_(False))
+        self._runtime = runtime
+
+    def maps(self, picture: Picture) -> NDArray[np.float32]:
+        images = self._runtime.images(self.network_input(picture)[None])
+        return self._runtime.run(self._network, images)[0].contiguous().sigmoid().cpu().numpy()

@@ -13,6 +13,7 @@ from lcl_core.data.grades import UNFAMILIAR, UNGRADABLE
 from lcl_core.data.scale import Scale
 from lcl_core.imaging.appearance import Descriptors, Familiar
 from lcl_core.imaging.gradability import LEAST_QUALITY
+from lcl_core.models.correction import Correction
 from lcl_core.options import Options, Share
 
 #: With fewer held-out photographs, or fewer of a class, the estimates below would be noise.
@@ -61,6 +62,8 @@ class Decision(Options):
     cuts: list[float]
     screening: Screening | None = None
     other_eye_weight: float = 0.0
+    #: Set on a grader that was adapted to a site.
+    correction: Correction | None = None
 
     def grades(self, scores: NDArray[np.floating]) -> NDArray[np.int_]:
         return np.searchsorted(self.cuts, scores, side="right") + self.scale.first

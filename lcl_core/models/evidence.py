@@ -15,7 +15,10 @@ CELLS = 64
 
 
 def evidence(
-    embedder: FrozenEmbedder, head: Callable[[Tensor], Tensor], pixels: NDArray[np.uint8]
+    embedder: FrozenEmbedder,
+    head: Callable[[Tensor], Tensor],
+    lesion_columns: int,
+    pixels: NDArray[np.uint8],
 ) -> NDArray[np.float32]:
     """(CELLS, CELLS): each cell's part in the score's rise over a retina without details.
 
@@ -28,7 +31,8 @@ def evidence(
     halfway = ((original + smooth) / 2).requires_grad_()
     with runtime.autocast():
         features = embedder.network(halfway)
-    (gradient,) = torch.autograd.grad(head(features.cpu()).sum(), halfway)
+    features = functional.pad(features.cpu(), (0, lesion_columns))
+    (gradient,) = torch.autograd.grad(head(features).sum(), halfway)
     parts = (gradient * (original - smooth)).sum(dim=1).cpu()
     cells = functional.adaptive_avg_pool2d(parts, CELLS)[0] * (len(pixels) / CELLS) ** 2
     return np.asarray(gaussian_filter(cells.numpy(), 1, mode="constant"))

@@ -1,20 +1,27 @@
 """A model on disk: JSON and safetensors, so loading runs no stored code."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from safetensors import numpy as numpy_tensors
+from safetensors import safe_open
 
 from lcl_core.data.seen import Seen
 from lcl_core.errors import LclError
 from lcl_core.files import digest, file_digest, replacing
+from lcl_core.models.graph import Graph
 from lcl_core.support.formats import read_stamped, stamp, write_stamped
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 DESCRIPTION, WEIGHTS, SEEN = "model.json", "weights.safetensors", "trained_on.safetensors"
+#: Starts the names of the tensors that hold graphs' bytes. In the weights' file, a graph cannot be
+#: parted from the weights that it was made from.
+_GRAPH = "graph."
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,21 @@ class ModelFolder:
     def weights(self) -> dict[str, "Tensor"]:
         from safetensors.torch import load_file
 
-        return load_file(self.verified(WEIGHTS))
+        tensors = load_file(self.verified(WEIGHTS))
+        return {name: each for name, each in tensors.items() if not name.startswith(_GRAPH)}
+
+    @cached_property
+    def graphs(self) -> dict[str, Graph]:
+        """Of a compiled model's parts: `detector`, `encoder` and `head`."""
+        if not (precisions := self.description.get("graphs")):
+            return {}
+        with safe_open(self.verified(WEIGHTS), "np") as file:
+            if missing := [name for name in precisions if _GRAPH + name not in file.keys()]:  # noqa: SIM118
+                raise LclError(f"{self.path / WEIGHTS}: has no graph of the {missing[0]}.")
+            return {
+                name: Graph(file.get_tensor(_GRAPH + name).tobytes(), precision, self.path)
+                for name, precision in precisions.items()
+            }
 
     def seen(self) -> Seen:
         return Seen(**numpy_tensors.load_file(self.verified(SEEN)))
@@ -76,12 +97,26 @@ def open_model(path: Path, *kinds: str) -> ModelFolder:
     raise LclError(f"{path}: not an LCL {kinds[0]}. It has no {DESCRIPTION}.")
 
 
+def under(prefix: str, weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+    return {n.removeprefix(prefix): each for n, each in weights.items() if n.startswith(prefix)}
+
+
 def save_model(
-    path: Path, kind: str, description: dict[str, Any], weights: dict[str, "Tensor"], seen: Seen
+    path: Path,
+    kind: str,
+    description: dict[str, Any],
+    weights: dict[str, "Tensor"],
+    seen: Seen,
+    graphs: Mapping[str, Graph] | None = None,
 ) -> ModelFolder:
+    import torch
     from safetensors.torch import save
 
     tensors = {name: each.detach().cpu().contiguous().clone() for name, each in weights.items()}
+    if graphs:
+        description = description | {"graphs": {n: each.precision for n, each in graphs.items()}}
+        for name, each in graphs.items():
+            tensors[_GRAPH + name] = torch.frombuffer(bytearray(each.data), dtype=torch.uint8)
     with replacing(path / WEIGHTS) as scratch:
         scratch.write_bytes(save(tensors))
     return describe_model(path, {"kind": kind} | description, file_digest(path / WEIGHTS), seen)

@@ -2,8 +2,8 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,11 +12,11 @@ from torch import nn
 
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.picture import PhotoInput, Picture, Preprocessing
-from lcl_core.imaging.stream import pictures
 from lcl_core.models.encoder import Embedder
 from lcl_core.support.parallel import ahead, batched
 from lcl_core.training.runtime import Runtime
+
+Item = TypeVar("Item")
 
 
 def fold_batch_norm(network: nn.Module) -> nn.Module:
@@ -90,14 +90,16 @@ class FrozenEmbedder:
         )
         return np.concatenate([self(batch) for batch in batched(pixels, length)])
 
-    def stream(
-        self, photographs: Sequence[PhotoInput], preprocessing: Preprocessing, title: str
-    ) -> Iterator[tuple[Picture | BadPhoto, NDArray[np.float32]]]:
-        """Each photograph, prepared, with its features. Those of a bad one are NaN."""
+    def beside(
+        self,
+        items: Iterable[Item | BadPhoto],
+        pixels: Callable[[Item], NDArray[np.uint8]],
+        size: int,
+    ) -> Iterator[tuple[Item | BadPhoto, NDArray[np.float32]]]:
+        """Each item with the features of its pixels. Those of a bad photograph are NaN."""
         nothing = np.full(self.network.width, np.nan, np.float32)
-        length = self.batch_size(preprocessing.size)
-        for batch in batched(pictures(photographs, preprocessing, title), length):
-            usable = [each.pixels for each in batch if isinstance(each, Picture)]
+        for batch in batched(items, self.batch_size(size)):
+            usable = [pixels(each) for each in batch if not isinstance(each, BadPhoto)]
             features = iter(self(usable) if usable else ())
             for each in batch:
-                yield each, next(features) if isinstance(each, Picture) else nothing
+                yield each, nothing if isinstance(each, BadPhoto) else next(features)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -57,8 +58,9 @@ class Measuring(Detecting):
         model = LesionDetector(StoredDetector.open(self.detector.path), runtime)
 
         def work(shard: Sequence[PreparedPhoto]) -> Arrays:
-            pictures = ahead(lambda item: item.picture(model.preprocessing), shard, threads=1)
-            return {"measures": np.stack([measures(model.findings(p).maps) for p in pictures])}
+            load = partial(PreparedPhoto.picture, preprocessing=model.preprocessing)
+            rows = model.over(shard, load, lambda picture: measures(model.maps(picture)))
+            return {"measures": np.stack(list(rows))}
 
         write_shards(folder, self.photographs.items, work, runtime, "Measuring lesions")
 

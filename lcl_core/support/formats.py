@@ -9,7 +9,7 @@ from lcl_core.files import read_json, write_json
 
 #: Each format's reader opens the earlier versions too.
 VERSIONS = {
-    "model": 2,
+    "model": 3,
     "export": 1,
     "prepared": 2,
     "run": 2,

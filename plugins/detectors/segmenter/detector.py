@@ -1,10 +1,9 @@
-"""The `segmenter` plugin."""
+"""The `segmenter` plugin. A compiled one runs without torch, so torch is imported late."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import (
     Field,
@@ -16,18 +15,19 @@ from pydantic import (
 )
 
 from lcl_core.imaging.picture import Picture, Preprocessing
-from lcl_core.interfaces.detectors import DetectorState, Example, MaskDetector
+from lcl_core.interfaces.detectors import DetectorState, Example, NetworkDetector
 from lcl_core.options import Probability
-from lcl_core.toolkit.networks import fold_batch_norm, load_strictly
 from lcl_core.toolkit.settings import Optimizer, Schedule
-from lcl_core.training.loop import train
-from lcl_core.training.runtime import Job, Runtime
 
-from .network import Network, contrast
-from .training import SegmenterTraining
+from .contrast import contrast
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from lcl_core.training.runtime import Job
 
 
-class Segmenter(MaskDetector):
+class Segmenter(NetworkDetector):
     """A small network that outlines lesions, trained on tiles that mimic many cameras."""
 
     class Options(Schedule):
@@ -74,21 +74,28 @@ class Segmenter(MaskDetector):
     def preprocessing(self) -> Preprocessing:
         return Preprocessing(size=self.options.size)
 
-    def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
+    def fit(self, examples: Sequence[Example], classes: list[str], job: "Job") -> DetectorState:
+        import torch
+
+        from lcl_core.training.loop import train
+
+        from .network import Network
+        from .training import SegmenterTraining
+
         torch.manual_seed(job.seed)
         network = Network(len(classes), self.options.blocks, self.options.pretrained)
         task = SegmenterTraining(network, examples, len(classes), self.options, job)
         train(task, self.options, job)
         return DetectorState(classes, weights=task.model.teacher.state_dict())
 
-    def restore(self, state: DetectorState, runtime: Runtime) -> None:
+    def network(self, state: DetectorState) -> "nn.Module":
+        from lcl_core.toolkit.networks import load_strictly
+
+        from .network import Network
+
         network = Network(len(state.classes), self.options.blocks)
         load_strictly(network, state.weights, "The segmenter's weights")
-        self._network = runtime.place(fold_batch_norm(network).requires_grad_(False))
-        self._runtime = runtime
+        return network
 
-    @torch.inference_mode()
-    def maps(self, picture: Picture) -> NDArray[np.float32]:
-        with self._runtime.autocast():
-            logits = self._network(self._runtime.images(contrast(picture.pixels)[None]))
-        return logits[0].float().contiguous().sigmoid().cpu().numpy()
+    def network_input(self, picture: Picture) -> NDArray[np.uint8]:
+        return contrast(picture.pixels)

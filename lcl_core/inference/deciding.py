@@ -1,0 +1,40 @@
+"""From each photograph's own score to its grade and its referral."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lcl_core.data.grades import UNGRADABLE, Grade, referral_reason
+from lcl_core.data.seen import Seen
+from lcl_core.imaging.fingerprint import found_in, pack
+from lcl_core.models.decision import Decision
+
+
+def decided(rows: Sequence[Grade], decision: Decision, seen: Seen) -> Iterator[Grade]:
+    # An eye that cannot be judged must not make its fellow look healthier.
+    eyes = [Grade(row.image) if row.status == UNGRADABLE else row for row in rows]
+    scores = decision.fuse(np.array([row.score for row in rows], np.float32), eyes)
+    known = found_in(pack([row.fingerprint or "" for row in rows]), seen.fingerprints)
+    for row, score, grade, trained in zip(
+        rows, scores.tolist(), decision.grades(scores).tolist(), known.tolist(), strict=True
+    ):
+        curve, is_ok = decision.screening, row.status == "ok"
+        probability = float(curve.probability(np.array(score))) if curve else None
+        # With no operating point a grade speaks for itself, unless it is withheld.
+        reason = referral_reason(decision.refers(score) and bool(curve or not is_ok), False)
+        refer = True if reason else False if curve and is_ok else None
+        row = replace(row, seen_in_training=trained, refer=refer, reason=reason)
+        if is_ok:
+            name = decision.scale.name(grade)
+            yield replace(
+                row, grade=grade, score=score, grade_name=name, referable_probability=probability
+            )
+        else:
+            yield replace(
+                row,
+                score=None,
+                provisional_grade=grade,
+                provisional_score=score,
+                provisional_probability=probability,
+            )
