@@ -1,7 +1,7 @@
 """`lcl run`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from lcl_core.config.ignored import refuse_ignored
 from lcl_core.config.loading import load_config
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError
-from lcl_core.files import StrPath
+from lcl_core.files import StrPath, digest
 from lcl_core.pipeline.assembling import assemble_grader
 from lcl_core.pipeline.cache import StageCache, Step
+from lcl_core.pipeline.delegation import lead
 from lcl_core.pipeline.exhibits import gather_exhibits
 from lcl_core.pipeline.inputs import input_paths, read_inputs, refuse_without_effect
 from lcl_core.pipeline.preparation import NotPrepared
@@ -22,9 +23,11 @@ from lcl_core.pipeline.results import results_on_test, run_metrics
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches, run_stages
 from lcl_core.pretraining.trial import try_encoders
 from lcl_core.support.logs import quiet
-from lcl_core.support.outputs import claimed, require_ours, require_outside
+from lcl_core.support.outputs import claimed, marker, require_ours, require_outside
 from lcl_core.support.progress import log
+from lcl_core.support.shared_files import await_files
 from lcl_core.training.host import own_randomness
+from lcl_core.training.processes import together
 from lcl_core.training.runtime import Runtime
 
 
@@ -39,6 +42,7 @@ class RunResult:
     results: Path
 
 
+@together()
 def run(
     config: StrPath,
     out: StrPath,
@@ -75,23 +79,60 @@ def workspace(
     out: Path, purpose: str, configs: Sequence[Config], runtime: Runtime, dry_run: bool
 ) -> Iterator[None]:
     """Owns `out` meanwhile."""
-    require_outside(out, {path for config in configs for path in input_paths(config)})
-    require_ours(out, purpose)
-    earlier_run(out)
     with (
+        together() if runtime.world > 1 else nullcontext(),
         own_randomness(),
         nullcontext() if runtime.is_first else quiet(log),
-        claimed(out, purpose) if runtime.is_first and not dry_run else nullcontext(),
+        ExitStack() as stack,
     ):
-        runtime.barrier()
+        _check_job(out, configs, runtime)
+        if runtime.is_first:
+            require_outside(out, {path for config in configs for path in input_paths(config)})
+            require_ours(out, purpose)
+            earlier_run(out)
+            if not dry_run:
+                stack.enter_context(claimed(out, purpose))
+        runtime.exchange()
+        if not dry_run:
+            # So that a folder which the nodes do not share costs no work.
+            await_files([marker(out, purpose)])
+            runtime.exchange()
         yield
-        runtime.barrier()
+
+
+def _check_job(out: Path, configs: Sequence[Config], runtime: Runtime) -> None:
+    if runtime.world == 1:
+        return
+    if len(set(runtime.exchange(digest([str(out), [each.dump() for each in configs]])))) > 1:
+        raise LclError(
+            "The processes were given different settings or output folders. They make one run "
+            "together, so give each the same, or start separate jobs."
+        )
+    if runtime.device.type == "cpu" and runtime.hardware.device == "auto":
+        log.warning(
+            "No GPU is visible, so these %d processes train on CPUs. Ask for GPUs (srun "
+            "--gpus-per-node), or say that this is meant with --set hardware.device=cpu.",
+            runtime.world,
+        )
 
 
 def execute(
     config: Config, out: Path, home: Path, runtime: Runtime, until: str, dry_run: bool
 ) -> RunResult:
     """Stages are kept under `home`, which a sweep's runs share. They publish no models."""
+
+    def work() -> tuple[RunResult, list[Path]]:
+        result = _execute(config, out, home, runtime, until, dry_run)
+        return result, [] if dry_run else [p for p in result.results.iterdir() if p.name[0] != "."]
+
+    result, files = lead(work, runtime)
+    await_files(files)
+    return result
+
+
+def _execute(
+    config: Config, out: Path, home: Path, runtime: Runtime, until: str, dry_run: bool
+) -> RunResult:
     detects, stages = needs_detector(config, until), home / "stages"
     results = results_folder(out, until)
     inputs = read_inputs(config, reaches(until, "evaluate"), detects)
@@ -108,16 +149,12 @@ def execute(
         outcome.grader = assemble_grader(outcome.context, outcome.evaluation)
     if dry_run:
         return RunResult(out, cache.plan, {}, results)
-    metrics: dict[str, Any] = {}
-    if runtime.is_first:
-        tested, report = results_on_test(outcome), None
-        metrics = run_metrics(outcome, tested)
-        if until == "report" and tested:
-            from lcl_core.report.run import draw_run_report
+    tested, report = results_on_test(outcome), None
+    metrics = run_metrics(outcome, tested)
+    if until == "report" and tested:
+        from lcl_core.report.run import draw_run_report
 
-            alone = cache.alone()
-            report = draw_run_report(
-                outcome, gather_exhibits(outcome, tested, alone), metrics, alone
-            )
-        publish(out, stages, outcome, tested, metrics, report)
-    return RunResult(out, cache.plan, runtime.broadcast(metrics), results)
+        alone = cache.alone()
+        report = draw_run_report(outcome, gather_exhibits(outcome, tested, alone), metrics, alone)
+    publish(out, stages, outcome, tested, metrics, report)
+    return RunResult(out, cache.plan, metrics, results)

@@ -50,11 +50,16 @@ def read_record(folder: Path) -> dict[str, Any] | None:
     return record
 
 
+def result_files(folder: Path) -> list[Path]:
+    files = (file for file in folder.iterdir() if file.suffix in _SUFFIXES and file.is_file())
+    return sorted(files)
+
+
 def finish(folder: Path, inputs: dict[str, Any], seconds: float) -> None:
     files = {
         file.name: {"status": _status(file), "sha256": file_digest(file)}
-        for file in sorted(folder.iterdir())
-        if file.suffix in _SUFFIXES and file.name != RECORD and file.is_file()
+        for file in result_files(folder)
+        if file.name != RECORD
     }
     write_stamped(folder / RECORD, "stage", {"recipe": inputs, "seconds": seconds, "files": files})
 

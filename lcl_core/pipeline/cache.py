@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from lcl_core.files import digest, writing_to
 from lcl_core.pipeline.artifact import Artifact, finish, read_record
+from lcl_core.pipeline.delegation import build_everywhere
 from lcl_core.pipeline.keys import describe
 from lcl_core.support.progress import log
 from lcl_core.training.runtime import Runtime
@@ -21,7 +22,7 @@ class Stage(ABC):
     """A frozen dataclass. Its fields are all that `build` can read, and make its cache key."""
 
     name: ClassVar[str]
-    #: Whether every process builds, or the first alone.
+    #: Whether every process builds, or the first alone. The others get the stage as a pickle.
     everywhere: ClassVar[bool] = False
 
     @abstractmethod
@@ -48,6 +49,8 @@ class Step:
 
 
 class StageCache:
+    """Of several processes, only the first has one."""
+
     def __init__(self, folder: Path, runtime: Runtime, dry: bool = False) -> None:
         self._folder, self._runtime, self.dry = folder, runtime, dry
         self.plan: list[Step] = []
@@ -55,17 +58,17 @@ class StageCache:
 
     def run(self, stage: Stage, name: str | None = None) -> Artifact:
         """`name` tells several uses of one kind of stage apart."""
-        name, runtime = name or stage.name, self._runtime
+        name = name or stage.name
         key = digest([name, stage.inputs])
         folder = self._folder / f"{name}-{key}"
         if folder.name in self.used:
             return self.used[folder.name]
-        artifact = runtime.broadcast(Artifact.at(folder) if runtime.is_first else Artifact(folder))
+        artifact = Artifact.at(folder)
         if artifact.exists:
             self.plan.append(Step(name, False, "unchanged", key))
         else:
-            reason = self._why(name, stage, folder) if runtime.is_first else ""
-            self.plan.append(Step(name, True, runtime.broadcast(reason), key))
+            reason = self._why(name, stage, folder)
+            self.plan.append(Step(name, True, reason, key))
             if not self.dry:
                 log.info("Stage %s (%s)", name, reason)
                 artifact = self._build(stage, folder)
@@ -73,25 +76,24 @@ class StageCache:
         return artifact
 
     def _build(self, stage: Stage, folder: Path) -> Artifact:
-        runtime, partial, start = self._runtime, folder.with_suffix(".partial"), time.monotonic()
-        artifact = Artifact(folder)
+        partial, start = folder.with_suffix(".partial"), time.monotonic()
         with writing_to(partial):
             partial.mkdir(parents=True, exist_ok=True)
-            if stage.everywhere or runtime.is_first:
-                stage.build(partial, runtime)
-            runtime.barrier()
-            if runtime.is_first:
-                finish(partial, stage.inputs, round(time.monotonic() - start, 1))
-                if folder.exists():
-                    shutil.rmtree(folder)
-                partial.rename(folder)
-                (folder / CHECKPOINT).unlink(missing_ok=True)
-                artifact = Artifact.at(folder)
-        return runtime.broadcast(artifact)
+            if stage.everywhere:
+                earlier = (each.folder for each in self.used.values())
+                build_everywhere(stage.build, partial, earlier, self._runtime)
+            else:
+                stage.build(partial, self._runtime.alone())
+            finish(partial, stage.inputs, round(time.monotonic() - start, 1))
+            if folder.exists():
+                shutil.rmtree(folder)
+            partial.rename(folder)
+            (folder / CHECKPOINT).unlink(missing_ok=True)
+            return Artifact.at(folder)
 
     def alone(self) -> "StageCache":
         """The same stages, for work that the first process does without the others."""
-        cache = StageCache(self._folder, Runtime(self._runtime.hardware))
+        cache = StageCache(self._folder, self._runtime.alone())
         cache.plan = self.plan
         return cache
 

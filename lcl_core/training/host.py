@@ -14,7 +14,9 @@ def own_randomness() -> Iterator[None]:
     """Puts the global generators of torch, NumPy and Python back as they were."""
     with ExitStack() as stack:
         # `torch.manual_seed` seeds every device, whichever of them is in use.
-        stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
+        # GPUs are counted even where their driver is too old to use.
+        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        stack.enter_context(torch.random.fork_rng(range(gpus)))
         if torch.backends.mps.is_available():
             stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

@@ -3,7 +3,8 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 
 from lcl_core.errors import LclError, Stopped
 from lcl_core.support.parallel import ahead
-from lcl_core.support.progress import progress
+from lcl_core.support.progress import log, progress
 from lcl_core.support.seeds import derive, generator
 from lcl_core.training.host import own_randomness
 from lcl_core.training.logs import Logs
@@ -28,6 +29,14 @@ Backward = Callable[[Tensor], None]
 
 #: Reading a loss makes the host wait for an accelerator, so there it happens only this often.
 _STEPS_BETWEEN_READS = 20
+
+
+class TooManyProcesses(LclError):
+    """Raised before any step. The pipeline then builds the stage on `usable` processes."""
+
+    def __init__(self, batch_size: int, world: int, usable: int) -> None:
+        super().__init__(f"A batch of {batch_size} suits {usable} processes, and not {world}.")
+        self.usable = usable
 
 
 class Task(ABC, Generic[Batch]):
@@ -57,7 +66,12 @@ class Task(ABC, Generic[Batch]):
 def train(task: Task[Any], schedule: Schedule, job: Job) -> list[float]:
     """Trains `task.model` in place, from a checkpoint if there is one. Returns each step's loss."""
     runtime = job.runtime
-    batch_size = _batch_size(schedule.batch_size, task.size, runtime.world)
+    if not (batch_size := min(schedule.batch_size, task.size)):
+        raise LclError(f"{task.title}: there is nothing to train on.")
+    task.model.train()
+    if (usable := usable_processes(task.model, batch_size, runtime.world)) < runtime.world:
+        raise TooManyProcesses(batch_size, runtime.world, usable)
+    log.info("%s on %d x %s, %s", task.title, runtime.world, runtime.device.type, runtime.precision)
     per_epoch = task.size // batch_size
     total = schedule.total_steps(per_epoch)
     state = TrainingState(runtime.place(task.model), schedule, job)
@@ -75,8 +89,8 @@ def train(task: Task[Any], schedule: Schedule, job: Job) -> list[float]:
     on_cpu = runtime.device.type == "cpu"
     unread: list[Tensor] = []
     saved_at = time.monotonic()
-    task.model.train()
     with (
+        _explaining_memory(task.title),
         own_randomness(),
         stop_requests() as stop,
         Logs(job, state.losses) as logs,
@@ -112,12 +126,26 @@ def train(task: Task[Any], schedule: Schedule, job: Job) -> list[float]:
     return state.losses
 
 
-def _batch_size(wanted: int, items: int, world: int) -> int:
-    if wanted % world:
-        raise LclError(f"A batch_size of {wanted} cannot be shared equally by {world} processes.")
-    if items < world:
-        raise LclError(f"There are {items} items to train on, too few for {world} processes.")
-    return min(wanted, items - items % world)
+def usable_processes(model: nn.Module, batch_size: int, world: int) -> int:
+    """The most that share a batch equally, so that it is the same batch on any number."""
+    # Statistics of a single picture would normalise away what tells it from the others.
+    normalises = any(
+        isinstance(each, nn.modules.batchnorm._BatchNorm) and each.training
+        for each in model.modules()
+    )
+    most = min(world, batch_size // 2 if normalises else batch_size)
+    return max((size for size in range(1, most + 1) if batch_size % size == 0), default=1)
+
+
+@contextmanager
+def _explaining_memory(title: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise LclError(
+            f"{title}: the GPU's memory is full. Lower pretrain.chunk_size for pretraining and "
+            "batch_size for the rest, or use more GPUs."
+        ) from error
 
 
 def _agree(

@@ -1,5 +1,6 @@
 """The device, its precision, and the other processes of a distributed run."""
 
+import copy
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,9 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 
-from lcl_core.errors import LclError
+from lcl_core.training.devices import choose_device, fastest_precision, require_one_each
 from lcl_core.training.hardware import Hardware
 from lcl_core.training.processes import join_processes
 
@@ -26,14 +27,19 @@ class Runtime:
 
     def __init__(self, hardware: Hardware | None = None, distributed: bool = False) -> None:
         self.hardware = hardware or Hardware()
-        kind = _device_kind(self.hardware.device)
-        self._fabric = join_processes(kind) if distributed else None
-        self.device = self._fabric.device if self._fabric else torch.device(kind)
-        self.rank = self._fabric.global_rank if self._fabric else 0
-        self.world = self._fabric.world_size if self._fabric else 1
-        chosen = self.hardware.precision
-        self.precision = _fastest_precision(kind) if chosen == "auto" else chosen
+        self._processes = join_processes() if distributed else None
+        launch = self._processes.launch if self._processes else None
+        self.rank, self.world = (launch.rank, launch.world) if launch else (0, 1)
+        own = choose_device(self.hardware.device, launch.local_rank if launch else None)
+        self.device, devices = own.device, self.exchange(own)
+        kind, chosen = self.device.type, self.hardware.precision
+        self.precision = fastest_precision(devices) if chosen == "auto" else chosen
         self.layout = torch.contiguous_format if kind == "mps" else torch.channels_last
+        #: The bytes of the job's smallest GPU, so that all cut a batch alike. None on a CPU.
+        self.memory = min((each.memory for each in devices if each.memory), default=None)
+        if self._processes:
+            require_one_each(devices)
+            self._processes.form_team(self.world, kind)
 
     @classmethod
     def on(cls, device: str, precision: str) -> "Runtime":
@@ -73,20 +79,51 @@ class Runtime:
         """This process's part of a batch, which `batch_size` made divisible."""
         return slice(self.rank * count // self.world, (self.rank + 1) * count // self.world)
 
+    def alone(self) -> "Runtime":
+        """The same device and precision, for work that this process does without the others."""
+        alone = copy.copy(self)
+        alone.rank, alone.world, alone._processes = 0, 1, None
+        return alone
+
+    def team(self, size: int) -> "Runtime | None":
+        """The job's first `size` processes, or None on the others. All of them must call this."""
+        if self._processes:
+            self._processes.form_team(size, self.device.type)
+        team = copy.copy(self)
+        team.world = size
+        return team if self.rank < size else None
+
+    def exchange(self, value: Any = None) -> list[Any]:
+        """The value of each process of the job, in the team or not, however long that takes."""
+        return self._processes.exchange(value) if self._processes else [value]
+
+    @property
+    def _group(self) -> Any:
+        return self._processes.group if self._processes else None
+
     def barrier(self) -> None:
-        if self._fabric:
-            self._fabric.barrier()
+        self.total(torch.zeros(1, device=self.device)).item()
 
     def broadcast(self, value: Value) -> Value:
-        return self._fabric.broadcast(value) if self._fabric else value
+        """The first process's."""
+        values = [value]
+        if self.world > 1:
+            distributed.broadcast_object_list(values, 0, self._group)
+        return values[0]
 
     def total(self, tensor: Tensor) -> Tensor:
-        """The sum over all processes."""
-        return self._fabric.strategy.all_reduce(tensor, reduce_op="sum") if self._fabric else tensor
+        """The sum over all processes, in place. On GPUs the host does not wait for it."""
+        if self.world > 1:
+            distributed.all_reduce(tensor, group=self._group)
+        return tensor
 
     def gather(self, tensor: Tensor) -> Tensor:
         """Every process's rows, in order of rank."""
-        return self._fabric.strategy.all_gather(tensor).flatten(0, 1) if self._fabric else tensor
+        if self.world == 1:
+            return tensor
+        parts = tensor.new_empty(self.world, *tensor.shape)
+        distributed.all_gather(list(parts), tensor.detach().contiguous(), self._group)
+        return parts.flatten(0, 1)
 
 
 @dataclass(frozen=True)
@@ -97,19 +134,3 @@ class Job:
     #: Holds checkpoints and logs. It survives an interruption.
     folder: Path
     seed: int
-
-
-def _device_kind(wanted: str) -> str:
-    if wanted == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    backend = torch.cuda if wanted == "cuda" else torch.backends.mps
-    if wanted != "cpu" and not backend.is_available():
-        raise LclError(f"The device '{wanted}' is not available here. Choose auto or cpu.")
-    return wanted
-
-
-def _fastest_precision(kind: str) -> str:
-    if kind == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Elsewhere bf16 is emulated, and slower than fp32.
-    return "bf16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"

@@ -1,9 +1,11 @@
 """Lets a step finish, and a checkpoint be written, after Ctrl-C or a scheduler's SIGTERM."""
 
+import _thread
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 
 @contextmanager
@@ -16,11 +18,27 @@ def stop_requests() -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         requested.set()
 
+    with _handled_by(handle):
+        yield requested
+
+
+def request_stop() -> None:
+    """From any thread: has the main one run its handler of SIGTERM, if it has one."""
+    _thread.interrupt_main(signal.SIGTERM)
+
+
+def ending_at_signals() -> AbstractContextManager[None]:
+    """For a wait outside Python, where no handler would run."""
+    return _handled_by(signal.SIG_DFL)
+
+
+@contextmanager
+def _handled_by(handler: Any) -> Iterator[None]:
     on_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-    previous = {number: signal.signal(number, handle) for number in numbers}
+    previous = {number: signal.signal(number, handler) for number in numbers}
     try:
-        yield requested
+        yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)

@@ -29,8 +29,9 @@ class TrainingState:
         self._best: dict[str, Any] | None = None
         #: One for each finished step.
         self.losses: list[float] = []
-        if self._path.exists():
-            self._restore()
+        # Another node's file system may show no checkpoint yet, or the one before.
+        if content := job.runtime.broadcast(self._read() if job.runtime.is_first else None):
+            self._restore(content)
         if schedule.optimizer == "sgd" and schedule.momentum:
             # Fused SGD leaves these uninitialised if fp16's scaler skips the first step.
             for each in self._parameters:
@@ -91,16 +92,23 @@ class TrainingState:
                     raise OSError("the checkpoint does not fit on the disk") from error
         self._runtime.barrier()
 
-    def _restore(self) -> None:
+    def _read(self) -> dict[str, Any] | None:
+        if not self._path.exists():
+            return None
         try:
             content = torch.load(self._path, map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError, LookupError):
             log.warning("%s is damaged, so this training starts again.", self._path)
-            return
+            return None
         check_stamp(content, "checkpoint", self._path)
+        return content
+
+    def _restore(self, content: dict[str, Any]) -> None:
         self._model.load_state_dict(content["model"])
         self._optimizer.load_state_dict(content["optimizer"])
-        self._scaler.load_state_dict(content["scaler"])
+        # Empty unless it was written in fp16, and a run may go on in another precision.
+        if content["scaler"]:
+            self._scaler.load_state_dict(content["scaler"])
         self._best, self.losses = content["best"], content["losses"].tolist()
         log.info("Resuming after step %d.", len(self.losses))
 

@@ -13,7 +13,6 @@ import lcl_moco
 import torch
 import torch._dynamo
 import torch.utils.tensorboard
-from lightning_fabric import Fabric  # noqa: F401
 
 from lcl_core.api.run import run
 

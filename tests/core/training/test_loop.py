@@ -33,9 +33,9 @@ class Regression(Task):
         return loss
 
 
-def fit(task, folder, seconds=60):
+def fit(task, folder, seconds=60, precision="auto"):
     folder.mkdir(exist_ok=True)
-    runtime = Runtime(Hardware(device="cpu", checkpoint_seconds=seconds))
+    runtime = Runtime(Hardware(device="cpu", precision=precision, checkpoint_seconds=seconds))
     return train(
         task, Schedule(batch_size=4, epochs=4, optimizer="adamw", lr=0.05), Job(runtime, folder, 0)
     )
@@ -80,3 +80,19 @@ def test_the_best_epoch_is_kept(tmp_path):
     task = Validated()
     fit(task, tmp_path)
     assert task.model[0].weight.equal(weights[1])
+
+
+def test_a_checkpoint_from_another_precision_resumes_in_fp16(tmp_path):
+    with pytest.raises(Stopped):
+        fit(Regression({5: lambda: os.kill(os.getpid(), signal.SIGTERM)}), tmp_path)
+    resumed = Regression()
+    assert len(fit(resumed, tmp_path, precision="fp16")) == 12
+    assert len(resumed.items) == 7
+
+
+def test_a_full_gpu_says_what_to_lower(tmp_path):
+    def allocate():
+        raise torch.OutOfMemoryError
+
+    with pytest.raises(LclError, match="chunk_size"):
+        fit(Regression({1: allocate}), tmp_path)
