@@ -60,7 +60,7 @@ class Findings:
 
     def lesions(self, classes: Sequence[str]) -> Lesions:
         counts = np.bincount(self.boxes.labels[self.boxes.scores >= LESION], minlength=len(classes))
-        areas = np.mean(self.maps >= LESION, axis=(1, 2)) * 400 / np.pi
+        areas = np.array([np.count_nonzero(m >= LESION) / m.size for m in self.maps]) * 400 / np.pi
         return Lesions(
             dict(zip(classes, counts.tolist(), strict=True)),
             dict(zip(classes, areas.tolist(), strict=True)),
@@ -75,10 +75,18 @@ class Findings:
 def measures(maps: Maps) -> NDArray[np.float32]:
     """`MEASURES_PER_CLASS` amounts for each class. None falls when any probability rises."""
     starts = np.arange(_GRID) * maps.shape[2] // _GRID
-    peaks = np.maximum.reduceat(np.maximum.reduceat(maps, starts, axis=1), starts, axis=2)
+    peaks = _row_peaks(_row_peaks(maps, starts).swapaxes(1, 2).copy(), starts)
     counts = [_passes(peaks, logit).sum(axis=(1, 2)) for logit in _LOGITS]
     area = _passes(maps, 0).mean(axis=(1, 2)) / _AREA_UNIT
     return np.column_stack([*counts, area]).astype(np.float32).ravel()
+
+
+def _row_peaks(maps: Maps, starts: NDArray[np.int_]) -> Maps:
+    """As `np.maximum.reduceat` over the rows, which is slow."""
+    classes, rows, columns = maps.shape
+    if rows % _GRID:
+        return np.maximum.reduceat(maps, starts, axis=1)
+    return np.asarray(maps.reshape(classes, _GRID, -1, columns).max(axis=2))
 
 
 def _passes(probability: Maps, logit: float) -> Maps:

@@ -15,11 +15,11 @@ LESION = 0.5
 _FAINTEST = 0.1
 
 
-def regions(maps: Maps, size: int) -> Boxes:
+def regions(maps: Maps, size: int, faint: bool = True) -> Boxes:
     """A box for each connected region, scored by its peak, in a square of `size` pixels."""
     found: list[tuple[int, list[int], float]] = []
     for label, plane in enumerate(maps):
-        for least in (LESION, _FAINTEST):
+        for least in (LESION, _FAINTEST) if faint else (LESION,):
             for (left, top, right, bottom), shape in components(plane >= least):
                 peak = float(plane[top:bottom, left:right][shape].max())
                 if least == LESION or peak < LESION:

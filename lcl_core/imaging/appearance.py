@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import PositiveFloat, model_validator
 
+from lcl_core.imaging.blur import Plane, blur
 from lcl_core.imaging.picture import Picture
-from lcl_core.imaging.survey import blur, survey
+from lcl_core.imaging.ranks import percentile
+from lcl_core.imaging.survey import survey
 from lcl_core.options import Options
 
 #: The numbers of a descriptor, each with a difference that is too small to tell cameras apart.
@@ -34,13 +36,14 @@ Descriptors = NDArray[np.float64]
 def describe(picture: Picture) -> Descriptors:
     """The `MEASURES`, nearly all logarithms. They are quantiles, so lesions hardly move them."""
     view = survey(picture)
-    middle, rim = view.radius < 0.7, (view.radius > 0.8) & (view.radius < 0.92)
-    red, green, blue = inner = np.log(np.median(view.planes[:, middle][:, ::3], axis=1) + 10)
-    outwards = np.log(np.median(view.planes[:, rim], axis=1) + 10) - inner
+    middle = np.flatnonzero(view.radius < 0.7)[::3]
+    rim = np.flatnonzero((view.radius > 0.8) & (view.radius < 0.92))
+    red, green, blue = inner = np.log(_each(view.planes, middle, 50) + 10)
+    outwards = np.log(_each(view.planes, rim, 50) + 10) - inner
     fine = blur(view.planes[:2], math.sqrt(max(0.3, 0.8 - view.softness)))
-    detail = blur(np.abs(fine - blur(fine, 1.5)), 2)[:, middle][:, ::3]
+    detail = blur(np.abs(fine - blur(fine, 1.5)), 2)
     # In the quietest places, between the vessels and the lesions.
-    red_detail, green_detail = np.log(np.percentile(detail, 8, axis=1) + 0.05)
+    red_detail, green_detail = np.log(_each(detail, middle, 8) + 0.05)
     height, width = view.radius.shape
     corners = view.planes.max(axis=0)[view.radius > 1.03] > 0.3 * math.exp(red + outwards[0])
     return np.array(
@@ -57,6 +60,10 @@ def describe(picture: Picture) -> Descriptors:
         ],
         np.float64,
     )
+
+
+def _each(planes: Plane, places: NDArray[np.intp], share: float) -> Descriptors:
+    return np.array([percentile(plane.take(places), share) for plane in planes])
 
 
 class Familiar(Options):

@@ -116,6 +116,9 @@ def _pages(
     def open_page(number: int, start: int | None = None) -> ImageFile.ImageFile:
         image = _open(data if start is None else _starting_at(data, start))
         image.seek(number)
+        if image.format == "JPEG":
+            # In one call, or the decoder waits for Python's lock after each small block.
+            image.decodermaxblock = len(data)
         if at_least:
             image.draft("RGB", (at_least, at_least))
         return image

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from lcl_core.imaging.ranks import percentile
+
 _THUMBNAIL_SIDE = 160
 #: A row or column belongs to the field if it holds this share of the longest one. Labels and
 #: notches hold less, and a circle loses a third of a percent of its width.
@@ -41,7 +43,7 @@ def find_field_of_view(image: Image.Image) -> FieldOfView:
 
     def extent(axis: int) -> tuple[int, int]:
         """Found on the thumbnail, then to the pixel on a strip of the image at each end."""
-        chords = mask.sum(axis=axis)
+        chords = _chords(mask, axis)
         least = _LEAST_CHORD * chords.max()
         start, stop = _heaviest_stretch(chords, least)
         np.moveaxis(mask, axis, 1)[np.r_[:start, stop : len(chords)]] = False
@@ -51,7 +53,7 @@ def find_field_of_view(image: Image.Image) -> FieldOfView:
             strip[axis] = max(0, (edge - 1) * factor)
             strip[axis + 2] = min(image.size[axis], (edge + 1) * factor)
             pixels = _planes(image.crop((strip[0], strip[1], strip[2], strip[3])))
-            fine = (_contrast(pixels, background) > threshold).sum(axis=axis)
+            fine = _chords(_contrast(pixels, background) > threshold, axis)
             ends.append(strip[axis] + _heaviest_stretch(fine, least * factor)[side])
         return ends[0], max(ends[1], ends[0] + 1)
 
@@ -61,7 +63,7 @@ def find_field_of_view(image: Image.Image) -> FieldOfView:
 
 
 def _planes(image: Image.Image) -> NDArray[np.uint8]:
-    return np.stack([np.asarray(band) for band in image.split()])
+    return np.asarray(image).transpose(2, 0, 1).copy()
 
 
 def _background(thumbnail: NDArray[np.uint8]) -> NDArray[np.int16]:
@@ -91,15 +93,15 @@ def _threshold(contrast: NDArray[np.int16]) -> float:
     The aperture is a sharp edge, whereas a halo around it fades. If the outline never rests, the
     retina fades into shadow, and the lowest threshold keeps all of it.
     """
-    brightness = np.percentile(contrast[::4, ::4], 95)
+    brightness = percentile(contrast[::4, ::4], 95)
     ladder = [max(2.0, float(share * brightness)) for share in (0.03, 0.06, 0.1, 0.15, 0.22, 0.3)]
     previous, nearly_at_rest = None, None
     for threshold in ladder:
         mask = contrast > threshold
-        profiles = (mask.sum(axis=0), mask.sum(axis=1))
+        profiles = (_chords(mask, 0), _chords(mask, 1))
         outline = np.array([_heaviest_stretch(p, _LEAST_CHORD * p.max()) for p in profiles])
         # An outline that fills the frame may be the halo's, cut off by the frame.
-        if previous is not None and mask.mean() < 0.97:
+        if previous is not None and profiles[0].sum() < 0.97 * mask.size:
             movement = abs(outline - previous).max()
             if movement <= 1:
                 return threshold
@@ -109,7 +111,11 @@ def _threshold(contrast: NDArray[np.int16]) -> float:
     return nearly_at_rest or ladder[0]
 
 
-def _heaviest_stretch(chords: NDArray[np.int_], least: float) -> tuple[int, int]:
+def _chords(mask: NDArray[np.bool_], axis: int) -> NDArray[np.int32]:
+    return mask.view(np.uint8).sum(axis=axis, dtype=np.int32)
+
+
+def _heaviest_stretch(chords: NDArray[np.int32], least: float) -> tuple[int, int]:
     """Of the unbroken stretches of chords above `least`; everything, if there is none."""
     inside = np.concatenate([[False], chords > least, [False]])
     stretches = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
@@ -117,6 +123,12 @@ def _heaviest_stretch(chords: NDArray[np.int_], least: float) -> tuple[int, int]
         return 0, len(chords)
     start, stop = max(stretches, key=lambda ends: chords[ends[0] : ends[1]].sum())
     return int(start), int(stop)
+
+
+def radii(shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """0 at a box's centre, and 1 at the middle of its sides."""
+    down, across = (np.linspace(-1, 1, side) ** 2 for side in shape)
+    return np.sqrt(across + down[:, None])
 
 
 def fill_rows(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:

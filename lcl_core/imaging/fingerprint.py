@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lcl_core.imaging.field_of_view import FieldOfView
+from lcl_core.imaging.ranks import percentile
 
 BITS = 1024
 #: Copies differ in no more bits than this; docs/photographs.md has the measured margins.
@@ -59,7 +60,7 @@ def fingerprint(field: FieldOfView) -> str:
     blurred = square.resize((_SIDE // 4, _SIDE // 4), Image.Resampling.BILINEAR)
     detail = np.asarray(square) - np.asarray(blurred.resize(square.size, Image.Resampling.BICUBIC))
     # Clipped, or a bright disc or flare would decide every sign.
-    limit = max(2 * float(np.median(np.abs(detail[_WINDOW > 0.5]))), 0.1)
+    limit = max(2 * percentile(np.abs(detail[_WINDOW > 0.5]), 50), 0.1)
     spectrum = _COSINES @ (detail.clip(-limit, limit) * _WINDOW) @ _COSINES.T
     return np.packbits(spectrum.ravel()[_BAND] > 0).tobytes().hex()
 

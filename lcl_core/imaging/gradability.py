@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.imaging.blur import Plane, blur
 from lcl_core.imaging.picture import Picture
-from lcl_core.imaging.survey import Plane, blur, survey
+from lcl_core.imaging.ranks import percentile
+from lcl_core.imaging.survey import survey
 
 #: A retina of lower quality than this cannot be judged.
 LEAST_QUALITY = 0.25
@@ -63,13 +65,14 @@ def measure(picture: Picture) -> Measures:
         return np.log(blur(contrast**2, 6, core)[core] + 1e-7) / 2
 
     fine, coarse = line_contrast(finer), line_contrast(coarser)
-    vessels = float(np.percentile(fine[::3], 70))
+    vessels = percentile(fine[::3], 70)
     # Noise has a chequered pattern, and vessels have none.
     chequers = np.abs(np.diff(np.diff(finer, 2, axis=0), 2, axis=1)) / level[1:-1, 1:-1]
-    grain = math.log(np.median(chequers[core[1:-1, 1:-1]][::3]) + 1e-5)
+    grain = math.log(percentile(chequers[core[1:-1, 1:-1]][::3], 50) + 1e-5)
     # In a small picture, the pattern of its own pixels adds to that.
     grain -= float(np.interp(view.softness, (0.245, 0.52), (0, 0.4)))
-    darkest, median = np.percentile((red + green)[view.radius < 0.8][::3] / 2, [3, 50])
+    light = (red + green)[view.radius < 0.8][::3] / 2
+    darkest, median = percentile(light, 3), percentile(light, 50)
     lost = np.multiply(_LOST_TO_SOFTNESS, math.log(variance / _FINE))
     return Measures(
         vessels=vessels + float(lost[0]),
@@ -87,4 +90,4 @@ def _lines(green: Plane, inside: NDArray[np.bool_]) -> Plane:
     down = padded[2:, 1:-1] + padded[:-2, 1:-1] - 2 * green
     diagonal = (padded[2:, 2:] + padded[:-2, :-2] - padded[2:, :-2] - padded[:-2, 2:]) / 2
     valleys = (across + down > 0) & inside
-    return np.hypot(*blur(np.stack([across - down, diagonal]) * valleys, 1.5))
+    return np.linalg.norm(blur(np.stack([across - down, diagonal]) * valleys, 1.5), axis=0)

@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.imaging.survey import SIDE, Plane, Survey, blur
+from lcl_core.imaging.blur import Plane, blur
+from lcl_core.imaging.survey import SIDE, Survey
 
 #: A side of the grid. A disc is about six cells wide.
 CELLS = 40

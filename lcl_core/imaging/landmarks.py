@@ -11,9 +11,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from lcl_core.imaging.blur import Plane, blur
 from lcl_core.imaging.landmark_cues import CELLS, cues
 from lcl_core.imaging.picture import Picture
-from lcl_core.imaging.survey import Plane, blur, survey
+from lcl_core.imaging.survey import survey
 
 #: Cells around the field's square in which a landmark may lie unseen.
 _MARGIN = 12

@@ -1,37 +1,62 @@
 """Evens out a photograph's lighting and colour, so that lesions look alike on any camera."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from PIL import Image, ImageChops
+from PIL import Image
+
+from lcl_core.imaging.blur import Plane, blur
+from lcl_core.imaging.ranks import percentile
 
 _CELLS = 64
+#: So many rows at a time stay in the processor's cache.
+_ROWS = 64
 
 
 def flatten(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Each pixel's contrast to its surroundings, around mid-grey. Outside the retina is grey."""
-    from scipy.ndimage import gaussian_filter, minimum_filter
+    height, width, _ = pixels.shape
+    small = Image.fromarray(pixels).resize((_CELLS, _CELLS), Image.Resampling.BOX)
+    cells = np.asarray(small).transpose(2, 0, 1).astype(np.float32, order="C")
+    brightness = cells.max(axis=0)
+    lit = brightness > 0.25 * percentile(brightness, 70)
+    inside = sliding_window_view(np.pad(lit, 1, "edge"), lit.shape).all(axis=(0, 1))
+    surroundings = [*blur(cells, 1.5, inside, "mirrored"), lit * np.float32(255)]
+    # Pillow widens the cells. Their rows are spread out below, which is quicker.
+    lines = min(height, _CELLS)
+    coarse = np.stack([_resized(each, width, lines) for each in surroundings])
+    places = ((np.arange(height) + 0.5) * lines / height - 0.5).clip(0, lines - 1)
+    above = places.astype(int)
+    shares = (places - above).astype(np.float32)[:, None]
+    slopes = np.diff(coarse, axis=1, append=coarse[:, -1:])
+    # Rounds halves up, as an image's bytes are.
+    coarse += np.float32(0.5001)
+    flat = np.empty((height, width, 3), np.uint8)
+    for start in range(0, height, _ROWS):
+        rows = slice(start, start + _ROWS)
+        surround = slopes.take(above[rows], axis=1)
+        surround *= shares[rows]
+        surround += coarse.take(above[rows], axis=1)
+        planes = _contrast(pixels[rows], np.floor(surround, out=surround))
+        for channel, plane in enumerate(planes):
+            flat[rows, :, channel] = plane
+    return flat
 
-    image = Image.fromarray(pixels)
-    small = np.asarray(image.resize((_CELLS, _CELLS), Image.Resampling.BOX), np.float32)
-    brightness = small.max(axis=2, keepdims=True)
-    lit = brightness > 0.25 * np.percentile(brightness, 70)
-    inside = minimum_filter(lit, (3, 3, 1), mode="nearest").astype(np.float32)
-    blur = (1.5, 1.5, 0)
-    surround = gaussian_filter(small * inside, blur) / (gaussian_filter(inside, blur) + 1e-6)
 
-    def enlarged(cells: NDArray[np.floating]) -> Image.Image:
-        coarse = Image.fromarray(cells.round().clip(0, 255).astype(np.uint8))
-        return coarse.resize(image.size, Image.Resampling.BILINEAR)
+def _resized(cells: Plane, width: int, height: int) -> Plane:
+    image = Image.fromarray(cells.round().clip(0, 255).astype(np.uint8))
+    return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), np.float32)
 
-    background = enlarged(surround)
+
+def _contrast(pixels: NDArray[np.uint8], surround: Plane) -> NDArray[np.uint8]:
+    """`surround` has the three colours, and then how lit the place is."""
+    planes = pixels.transpose(2, 0, 1).astype(np.float32, order="C")
+    red, green, _, lit = surround
     # Against the green channel's level, where lesions show best; blue is often nearly black.
-    gain = 255 / (np.asarray(background.getchannel("G"), np.float32) + 25)
-    red = np.asarray(image.getchannel("R"))
-    gain *= red > np.asarray(background.getchannel("R")) // 4
-    gain *= np.asarray(enlarged(lit[..., 0] * np.float32(255))) > 0
-    difference = ImageChops.subtract(image, background, offset=128)
-    bands = [
-        Image.fromarray((np.asarray(band) - np.float32(128)) * gain + 128.5).convert("L")
-        for band in difference.split()
-    ]
-    return np.asarray(Image.merge("RGB", bands))
+    gain = 255 / (green + 25)
+    gain *= (4 * planes[0] > red) & (lit > 0)
+    planes -= surround[:3]
+    planes.clip(-128, 127, out=planes)
+    planes *= gain
+    planes += 128.5
+    return planes.clip(0, 255, out=planes).astype(np.uint8)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.imaging.field_of_view import BRIGHTEST_BLACK, fill_rows
+from lcl_core.imaging.field_of_view import BRIGHTEST_BLACK, fill_rows, radii
+from lcl_core.imaging.ranks import percentile
 
 #: A second field counts from this share of the first one's width. A camera's notch is smaller.
 _LEAST_WIDTH = 0.12
@@ -22,9 +23,9 @@ def is_montage(thumbnail: NDArray[np.uint8]) -> bool:
     if min(thumbnail.shape[1:]) < 32:
         return False
     step = max(1, round(np.sqrt(thumbnail[0].size) / 110))
-    small = thumbnail[:, ::step, ::step]
+    small = thumbnail[:, ::step, ::step].copy()
     light = _light(small)
-    bright = float(np.percentile(light[light > 3], 75)) if (light > 3).any() else 0
+    bright = percentile(light[light > 3], 75) if (light > 3).any() else 0
     # The higher level parts fields that a halo, or a black that is not quite black, joins.
     for level in (max(4, 0.04 * bright), min(BRIGHTEST_BLACK, 0.25 * bright)):
         lit = light > level
@@ -55,10 +56,9 @@ def _is_one_disc(lit: Mask) -> bool:
     """The quick answer for nearly every photograph: a whole circle, or one with its caps cut."""
     rows, columns = (np.flatnonzero(n > 0.12 * n.max()) for n in (lit.sum(axis=1), lit.sum(axis=0)))
     box = lit[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    down, across = (np.linspace(-1, 1, side) for side in box.shape)
-    radius = np.hypot(across, down[:, None])
+    radius = radii(box.shape)
     return bool(
-        0.7 < len(across) / len(down) < 1.45
+        0.7 < box.shape[1] / box.shape[0] < 1.45
         and min(box.shape) > 8
         and box.sum() > 0.99 * lit.sum()
         and box[radius < 0.95].mean() > 0.998

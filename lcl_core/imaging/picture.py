@@ -55,7 +55,7 @@ class Facts:
     doubt: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
     #: (size, size, 3), RGB.
     pixels: NDArray[np.uint8]

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.field_of_view import FieldOfView
+from lcl_core.imaging.field_of_view import FieldOfView, radii
+from lcl_core.imaging.ranks import percentile
 
 SMALLEST_FIELD = 32
 
@@ -23,10 +24,10 @@ def vet(field: FieldOfView) -> str | None:
 
     pixels = field.thumbnail[:, top:bottom, left:right].astype(np.float32)
     mask = field.mask[top:bottom, left:right]
-    radius = np.hypot(*np.meshgrid(*(np.linspace(-1, 1, n) for n in mask.shape[::-1]), sparse=True))
+    radius = radii(mask.shape)
     centre = radius < 0.8
     red, green, blue = (plane[centre] for plane in pixels)
-    if np.percentile(np.maximum(red, green), 90) < 12 and blue.mean() < 12:
+    if percentile(np.maximum(red, green), 90) < 12 and blue.mean() < 12:
         raise BadPhoto("blank", "nearly black")
 
     is_round = mask[radius < 0.95].mean() > 0.9 and mask[radius > 1.33].mean() < 0.5
@@ -39,7 +40,7 @@ def vet(field: FieldOfView) -> str | None:
     if not is_round and (roughness > 0.06 or warm < 0.9):
         raise BadPhoto("not_fundus", "no round field of view, and not the look of a retina")
 
-    if _unshaded_share(pixels[:, centre]) > 0.6:
+    if _unshaded_share(np.stack([red[::7], green[::7], blue[::7]])) > 0.6:
         if pixels.max() < 48:
             raise BadPhoto("blank", "nearly black")
         raise BadPhoto("not_fundus", "flat colour with no shading, like a mask")
@@ -69,8 +70,8 @@ def _roughness(grey: NDArray[np.float32], region: NDArray[np.bool_]) -> float:
 
 def _unshaded_share(colours: NDArray[np.float32]) -> float:
     """The share of pixels, (3, n), that have the median colour to within JPEG's noise."""
-    some = colours[:, ::7]
-    return float((np.abs(some - np.median(some, axis=1, keepdims=True)).max(axis=0) <= 2).mean())
+    median = np.array([[percentile(each, 50)] for each in colours], np.float32)
+    return float((np.abs(colours - median).max(axis=0) <= 2).mean())
 
 
 def _layering(grey: NDArray[np.float32], region: NDArray[np.bool_]) -> float:

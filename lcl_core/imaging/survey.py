@@ -1,18 +1,16 @@
 """A picture's field of view at one small scale, whatever size it was prepared at."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from lcl_core.imaging.blur import Plane
 from lcl_core.imaging.picture import Picture
 
 #: The field's longer side. The larger vessels are about one pixel wide.
 SIDE = 160
-
-Plane = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,17 @@ class Survey:
     softness: float
 
 
+#: Quality and appearance both start from it. It lasts as long as its picture.
+_SURVEYS: WeakKeyDictionary[Picture, Survey] = WeakKeyDictionary()
+
+
 def survey(picture: Picture) -> Survey:
+    if (known := _SURVEYS.get(picture)) is None:
+        known = _SURVEYS[picture] = _survey(picture)
+    return known
+
+
+def _survey(picture: Picture) -> Survey:
     crop = picture.facts.crop
     sides = np.subtract(crop.source[2:], crop.source[:2])
     width, height = np.maximum(32, np.round(sides * SIDE / sides.max())).astype(int).tolist()
@@ -38,21 +46,4 @@ def survey(picture: Picture) -> Survey:
     resized = 0 if prepared == 1 else max(1, prepared)
     softness = float(original**2 / 2 + max(original, prepared) ** 2 + resized**2) / 6
     planes = np.asarray(small).transpose(2, 0, 1).astype(np.float32, order="C")
-    return Survey(planes, np.hypot(across, down[:, None]), softness)
-
-
-def blur(planes: Plane, deviation: float, within: NDArray[np.bool_] | None = None) -> Plane:
-    """A Gaussian blur of the last two axes, which takes nothing from outside `within`."""
-    if within is not None:
-        weights = within.astype(np.float32)
-        return blur(planes * weights, deviation) / (blur(weights, deviation) + np.float32(1e-6))
-    height, width = planes.shape[-2:]
-    return _weights(height, deviation) @ planes @ _weights(width, deviation).T
-
-
-@lru_cache(maxsize=128)
-def _weights(length: int, deviation: float) -> Plane:
-    apart = (np.arange(length) - np.arange(length)[:, None]) / deviation
-    # Cut off, since products with denormal numbers are slow.
-    weights = np.exp(-(apart**2) / 2) * (np.abs(apart) < 4)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return Survey(planes, np.sqrt(across**2 + down[:, None] ** 2), softness)

@@ -133,10 +133,11 @@ class LesionDetector:
             return self._plugin.maps(picture)
         return self.findings(picture).maps
 
-    def findings(self, picture: Picture) -> Findings:
+    def findings(self, picture: Picture, faint: bool = True) -> Findings:
+        """Without `faint`, boxes that do not count as lesions may be left out."""
         size = len(picture.pixels)
         if self.outlines:
-            boxes = regions(maps := self.maps(picture), size)
+            boxes = regions(maps := self.maps(picture), size, faint)
         else:
             boxes = self._plugin.detect(picture)
             maps = painted(boxes, len(self.classes), size)

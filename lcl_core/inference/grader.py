@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from lcl_core.data.findings import Findings, measures, to_original
 from lcl_core.data.given import NamedPhoto, PhotoInputs, name_photographs
@@ -108,15 +107,13 @@ class Grader:
         It has all that the photograph alone gives. Its `score` is not yet blended with the other
         eye's, and is there even if the status withholds the grade.
         """
-        # NumPy's threads would spin after each small product, on the cores that the network needs.
-        with threadpool_limits(1, "blas"):
-            for row, (look, features) in zip(rows[: len(named)], self._looks(named), strict=True):
-                now = datetime.now().astimezone().isoformat(timespec="seconds")
-                row = replace(row, model=self.identity, graded_at=now)
-                if isinstance(look, BadPhoto):
-                    yield replace(row, status=look.status).noting(str(look))
-                else:
-                    yield self._scored(row, look, look.features if features is None else features)
+        for row, (look, features) in zip(rows[: len(named)], self._looks(named), strict=True):
+            now = datetime.now().astimezone().isoformat(timespec="seconds")
+            row = replace(row, model=self.identity, graded_at=now)
+            if isinstance(look, BadPhoto):
+                yield replace(row, status=look.status).noting(str(look))
+            else:
+                yield self._scored(row, look, look.features if features is None else features)
 
     def decide(self, rows: Sequence[Grade]) -> list[Grade]:
         """Grades and referrals for rows from `scored`. Rows without a score stay as they are."""
@@ -150,7 +147,7 @@ class Grader:
             quality(picture),
             describe(picture),
             encoder(picture.pixels) if encoder else np.zeros(0, np.float32),
-            detector.findings(for_detector) if detector and detector.graph else None,
+            detector.findings(for_detector, faint=False) if detector and detector.graph else None,
         )
 
     def _scored(self, row: Grade, look: _Look, features: Features) -> Grade:
@@ -158,7 +155,7 @@ class Grader:
         row = replace(row, quality=look.quality, fingerprint=facts.fingerprint, digest=facts.digest)
         row = row.noting(facts.doubt)
         if self.detector:
-            findings = look.findings or self.detector.findings(look.for_detector)
+            findings = look.findings or self.detector.findings(look.for_detector, faint=False)
             features = np.concatenate([features, measures(findings.maps)])
             row = replace(row, lesions=findings.lesions(self.detector.classes))
         if not np.isfinite(score := self._score(features)):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from lcl_core.data.findings import measures
 from lcl_core.data.items import PreparedPhoto
@@ -80,9 +79,7 @@ class Looking(Stage):
         def work(shard: Sequence[PreparedPhoto]) -> Arrays:
             return {"looks": np.array(list(ahead(look, shard)), np.float32)}
 
-        # Each photograph has a thread already.
-        with threadpool_limits(1, "blas"):
-            write_shards(folder, self.photographs.items, work, runtime, "Judging quality")
+        write_shards(folder, self.photographs.items, work, runtime, "Judging quality")
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from support import fundus
 
 from lcl_core.errors import LclError
 from lcl_core.imaging.appearance import MEASURES, Familiar, describe
+from lcl_core.imaging.blur import blur
 from lcl_core.imaging.gradability import LEAST_QUALITY, quality
 from lcl_core.imaging.picture import Preprocessing, prepare_picture
-from lcl_core.imaging.survey import blur
 
 EYE = fundus(height=400)
 
