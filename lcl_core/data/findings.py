@@ -74,22 +74,24 @@ class Findings:
 
 def measures(maps: Maps) -> NDArray[np.float32]:
     """`MEASURES_PER_CLASS` amounts for each class. None falls when any probability rises."""
-    starts = np.arange(_GRID) * maps.shape[2] // _GRID
-    peaks = _row_peaks(_row_peaks(maps, starts).swapaxes(1, 2).copy(), starts)
-    counts = [_passes(peaks, logit).sum(axis=(1, 2)) for logit in _LOGITS]
-    area = _passes(maps, 0).mean(axis=(1, 2)) / _AREA_UNIT
+    peaks = grid_peaks(maps)
+    counts = [passes(peaks, logit).sum(axis=(1, 2)) for logit in _LOGITS]
+    area = passes(maps, 0).mean(axis=(1, 2)) / _AREA_UNIT
     return np.column_stack([*counts, area]).astype(np.float32).ravel()
 
 
-def _row_peaks(maps: Maps, starts: NDArray[np.int_]) -> Maps:
-    """As `np.maximum.reduceat` over the rows, which is slow."""
-    classes, rows, columns = maps.shape
-    if rows % _GRID:
-        return np.maximum.reduceat(maps, starts, axis=1)
-    return np.asarray(maps.reshape(classes, _GRID, -1, columns).max(axis=2))
+def grid_peaks(maps: Maps) -> Maps:
+    """The highest probability in each square of the grid."""
+    classes, cells, _ = maps.shape
+    starts = np.arange(_GRID) * cells // _GRID
+    if cells % _GRID:
+        rows = np.maximum.reduceat(maps, starts, axis=1)
+    else:
+        rows = maps.reshape(classes, _GRID, -1, cells).max(axis=2)  # The same, ten times as fast.
+    return np.maximum.reduceat(rows, starts, axis=2)
 
 
-def _passes(probability: Maps, logit: float) -> Maps:
+def passes(probability: Maps, logit: float) -> Maps:
     """A soft step, sigmoid(2 (the probability's logit - `logit`)), so that no grade jumps."""
     square = np.square(probability)
     return np.asarray(square / (square + math.exp(2 * logit) * np.square(1 - probability)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lcl_core.data.grades import UNGRADABLE, Grade, referral_reason
+from lcl_core.data.oedema_labels import AT_MACULA
 from lcl_core.data.seen import Seen
 from lcl_core.imaging.fingerprint import found_in, pack
 from lcl_core.models.decision import Decision
@@ -21,8 +22,9 @@ def decided(rows: Sequence[Grade], decision: Decision, seen: Seen) -> Iterator[G
     ):
         curve, is_ok = decision.screening, row.status == "ok"
         probability = float(curve.probability(np.array(score))) if curve else None
+        oedema = row.oedema_risk == AT_MACULA
         # With no operating point a grade speaks for itself, unless it is withheld.
-        reason = referral_reason(decision.refers(score) and bool(curve or not is_ok), False)
+        reason = referral_reason(decision.refers(score) and bool(curve or not is_ok), oedema)
         refer = True if reason else False if curve and is_ok else None
         row = replace(row, seen_in_training=trained, refer=refer, reason=reason)
         if is_ok:
@@ -34,6 +36,7 @@ def decided(rows: Sequence[Grade], decision: Decision, seen: Seen) -> Iterator[G
             yield replace(
                 row,
                 score=None,
+                oedema_risk=AT_MACULA if oedema else None,
                 provisional_grade=grade,
                 provisional_score=score,
                 provisional_probability=probability,

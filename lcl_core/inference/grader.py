@@ -18,6 +18,7 @@ from lcl_core.files import StrPath
 from lcl_core.imaging.appearance import Descriptors, describe
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.gradability import quality
+from lcl_core.imaging.landmarks import Landmarks, find_landmarks
 from lcl_core.imaging.picture import PhotoInput, Picture, prepare_picture, try_picture
 from lcl_core.inference.deciding import decided
 from lcl_core.inference.detector import LesionDetector
@@ -41,6 +42,7 @@ class _Look:
     for_detector: Picture
     quality: float
     appearance: Descriptors
+    landmarks: Landmarks | None
     #: From the networks that run as graphs.
     features: Features
     findings: Findings | None
@@ -146,6 +148,7 @@ class Grader:
             for_detector,
             quality(picture),
             describe(picture),
+            find_landmarks(for_detector) if self.decision.oedema else None,
             encoder(picture.pixels) if encoder else np.zeros(0, np.float32),
             detector.findings(for_detector, faint=False) if detector and detector.graph else None,
         )
@@ -158,6 +161,8 @@ class Grader:
             findings = look.findings or self.detector.findings(look.for_detector, faint=False)
             features = np.concatenate([features, measures(findings.maps)])
             row = replace(row, lesions=findings.lesions(self.detector.classes))
+            if (oedema := self.decision.oedema) and look.landmarks:
+                row = oedema.judged(row, findings, self.detector.classes, look.landmarks)
         if not np.isfinite(score := self._score(features)):
             return replace(row, status="failed").noting("the score is not finite")
         status = self.decision.status(look.quality, look.appearance)

@@ -14,6 +14,7 @@ from lcl_core.data.scale import Scale
 from lcl_core.imaging.appearance import Descriptors, Familiar
 from lcl_core.imaging.gradability import LEAST_QUALITY
 from lcl_core.models.correction import Correction
+from lcl_core.models.oedema import Oedema
 from lcl_core.options import Options, Share
 
 #: With fewer held-out photographs, or fewer of a class, the estimates below would be noise.
@@ -64,6 +65,8 @@ class Decision(Options):
     other_eye_weight: float = 0.0
     #: Set on a grader that was adapted to a site.
     correction: Correction | None = None
+    #: Set on a grader whose detector's exudates judge macular oedema.
+    oedema: Oedema | None = None
 
     def grades(self, scores: NDArray[np.floating]) -> NDArray[np.int_]:
         return np.searchsorted(self.cuts, scores, side="right") + self.scale.first

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PositiveFloat
 
-from lcl_core.data.findings import _GRID, Findings, _passes
+from lcl_core.data.findings import Findings, grid_peaks, passes
 from lcl_core.data.grades import Grade
 from lcl_core.data.oedema_labels import AT_MACULA, ELSEWHERE, NO_EXUDATES
 from lcl_core.errors import LclError
@@ -44,9 +44,7 @@ class OedemaClasses(Options):
         if unknown := [name for name in (self.exudate, *self.red) if name not in classes]:
             raise LclError(f"Oedema is judged by '{unknown[0]}', which the detector does not find.")
         maps = findings.maps[[classes.index(name) for name in (self.exudate, *self.red)]]
-        starts = np.arange(_GRID) * maps.shape[2] // _GRID
-        peaks = np.maximum.reduceat(np.maximum.reduceat(maps, starts, axis=1), starts, axis=2)
-        squares = _passes(peaks, _LOGIT)
+        squares = passes(grid_peaks(maps), _LOGIT)
         exudates, backing = squares[0], _UNBACKED + math.log1p(squares[1:].sum())
         rows, columns = np.nonzero(exudates > _NEGLIGIBLE)
         centres = (np.column_stack([columns, rows] * 2) + 0.5) * findings.size / len(exudates)
