@@ -2,13 +2,15 @@
 
 import os
 import time
-from itertools import chain, repeat
 from pathlib import Path
 
 from benchmarks.harness import call, compare, report, timed
 from benchmarks.views import pool_of, prepared_inputs
+from lcl_core.support.parallel import cores
 
 PAIRS = 32
+#: A peer's loader gets as many processes as LCL takes threads.
+WORKERS = min(cores(), 16)
 
 
 def per_step(runtime, run):
@@ -34,7 +36,7 @@ def per_step(runtime, run):
     }
 
 
-def with_lightly(folder, tuned):
+def with_lightly(folder, tuned, pairs=PAIRS):
     os.environ["LIGHTLY_DID_VERSION_CHECK"] = "True"
     import torch
     import torchvision
@@ -52,18 +54,13 @@ def with_lightly(folder, tuned):
     model = torch.nn.Sequential(backbone, torch.nn.Flatten(), SimCLRProjectionHead(2048, 2048, 128))
     model.to(runtime.device, memory_format=layout)
     dataset = LightlyDataset(folder, transform=SimCLRTransform(input_size=128, gaussian_blur=0))
-    loader = torch.utils.data.DataLoader(
-        dataset,
-        PAIRS,
-        shuffle=True,
-        drop_last=True,
-        num_workers=os.cpu_count(),
-        persistent_workers=True,
-    )
+    # One long epoch, since the ends of short ones would leave its workers idle.
+    sampler = torch.utils.data.RandomSampler(dataset, num_samples=1000 * pairs)
+    loader = torch.utils.data.DataLoader(dataset, pairs, sampler=sampler, num_workers=WORKERS)
     criterion, optimizer = NTXentLoss(), torch.optim.SGD(model.parameters(), lr=0.06)
 
     def run(steps, tick):
-        batches = chain.from_iterable(repeat(loader))
+        batches = iter(loader)
         for _ in range(steps):
             tick()
             views, *_ = next(batches)
@@ -91,11 +88,11 @@ def task_for(folder, pairs):
     return Pretraining(Encoder("resnet50"), items, pool, config, runtime), config, runtime
 
 
-def with_lcl(folder, out):
+def with_lcl(folder, out, pairs=PAIRS):
     from lcl_core.training.loop import train
     from lcl_core.training.runtime import Job
 
-    task, config, runtime = task_for(folder, PAIRS)
+    task, config, runtime = task_for(folder, pairs)
 
     def run(steps, tick):
         step = task.step

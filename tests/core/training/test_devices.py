@@ -1,7 +1,10 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
-from support import TINY, fundus
+from support import TINY, fundus, torchrun
 
 import lcl_core
 from lcl_core.authoring.samples import labelled
@@ -66,3 +69,12 @@ def test_a_pretraining_step_never_waits_for_the_gpu(tmp_path):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+def test_two_gpus_give_ones_gradients_and_do_not_wait(tmp_path):
+    script = Path(__file__).with_name("two_processes.py")
+    torchrun(script, tmp_path, "cuda")
+    _, *alone = runpy.run_path(str(script))["one_step"](tmp_path, "cuda")
+    for rank in range(2):
+        torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=1e-3, rtol=1e-2)
