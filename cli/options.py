@@ -25,9 +25,9 @@ def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return apply
 
 
-def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> Any:
+def pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
     if not all("=" in each for each in given):
-        raise click.BadParameter("expected ROLE=HEADER, such as grade=DR_stage.")
+        raise click.BadParameter(f"expected {option.metavar}, with the equals sign.")
     return dict(each.split("=", 1) for each in given)
 
 
@@ -47,7 +47,7 @@ label_format = together(
         "columns",
         multiple=True,
         metavar="ROLE=HEADER",
-        callback=_pairs,
+        callback=pairs,
         help="Names the column of image, grade, patient, eye or split.",
     ),
     click.option("--scale", help="Grades other than 0-4: a range (1-5), names, or a YAML file."),

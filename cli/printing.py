@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lcl_core.errors import LclError, examples
+from lcl_core.errors import examples, printable
 
 
 def print_json(value: Any) -> None:
@@ -16,7 +16,7 @@ def print_json(value: Any) -> None:
 
 def print_lines(lines: Iterable[str], err: bool = False) -> None:
     for line in lines:
-        click.echo(_printable(line), err=err)
+        click.echo(printable(line), err=err)
 
 
 def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
@@ -43,22 +43,9 @@ def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
 
 def print_statuses(verb: str, statuses: Sequence[tuple[str, str]], out: Path) -> None:
     """Fails if nothing could be used."""
+    from lcl_core.support.result_files import require_usable, unusable
+
     require_usable(statuses, f"They are listed in {out}.")
-    bad = _unusable(statuses)
+    bad = unusable(statuses)
     print_lines([f"{len(bad):,} could not be used: {examples(bad, 5)}"] if bad else [], err=True)
     print_lines([f"{verb} {len(statuses) - len(bad):,} of {len(statuses):,} photographs: {out}"])
-
-
-def require_usable(statuses: Sequence[tuple[str, str]], outcome: str) -> None:
-    if len(bad := _unusable(statuses)) == len(statuses):
-        message = f"No photograph could be used: {examples(bad, 5)}. {outcome}"
-        raise LclError(_printable(message))
-
-
-def _unusable(statuses: Sequence[tuple[str, str]]) -> list[str]:
-    return [f"{name} ({status})" for name, status in statuses if status != "ok"]
-
-
-def _printable(line: str) -> str:
-    """A file's name may hold control characters, or bytes that are not text."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

@@ -24,3 +24,8 @@ def examples(items: Sequence[object], most: int = 3) -> str:
     """The first few items of what may be thousands."""
     shown = ", ".join(str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def printable(line: str) -> str:
+    """A file's name may hold control characters, or bytes that are not text."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

@@ -1,13 +1,14 @@
 """`lcl detect`: applies a detector to photographs."""
 
 import re
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from lcl_core.config.named_models import locate
+from lcl_core.data.coco_ids import read_coco_ids
 from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Findings
 from lcl_core.data.given import PhotoInputs, folders_among, name_photographs
@@ -16,23 +17,16 @@ from lcl_core.data.regions import LESION
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath, replacing
 from lcl_core.imaging.decode import BadPhoto
-from lcl_core.imaging.stream import pictures
-from lcl_core.inference.detector import LesionDetector, StoredDetector
+from lcl_core.inference.detector import LesionDetector
 from lcl_core.metrics.detection import coco_annotations
 from lcl_core.report.lesions import overlay
 from lcl_core.support.outputs import claimed, require_outside
 from lcl_core.support.result_files import ResultFile
-from lcl_core.training.runtime import Runtime
 
 
 def detections_file(path: Path) -> ResultFile:
     require_format(path, ".json")
     return ResultFile(path, b'{"info": {"description": "LCL detections"')
-
-
-def load_detector(path: StrPath, device: str = "auto", precision: str = "auto") -> LesionDetector:
-    """From a model's name, a detector's or a run's folder, or a checkpoint that a plugin knows."""
-    return LesionDetector(StoredDetector.open(locate(path)), Runtime.on(device, precision))
 
 
 def detect(
@@ -57,15 +51,15 @@ def detect(
         for purpose, folder in folders.items():
             require_outside(folder, folders_among(photographs))
             stack.enter_context(claimed(folder, purpose))
-        prepared = pictures([each.source for each in named], detector.preprocessing, "Detecting")
-        for number, (each, picture) in enumerate(zip(named, prepared, strict=True), start=1):
+        searched = detector.search([each.source for each in named])
+        for number, (each, result) in enumerate(zip(named, searched, strict=True), start=1):
             entry: dict[str, Any] = {"id": number, "file_name": each.name}
             images.append(entry)
-            if isinstance(picture, BadPhoto):
-                entry |= {"status": picture.status, "note": str(picture)}
+            if isinstance(result, BadPhoto):
+                entry |= {"status": result.status, "note": str(result)}
                 found.append(Boxes.certain([]))
                 continue
-            findings, stem = detector.findings(picture), each.file_stem(number)
+            (picture, findings), stem = result, each.file_stem(number)
             boxes, facts = findings.boxes, picture.facts
             found.append(boxes[boxes.scores >= (threshold or 0)])
             entry |= {"width": facts.width, "height": facts.height, "status": "ok"}
@@ -81,6 +75,22 @@ def detect(
         "images": images,
         "annotations": list(coco_annotations(found)),
     }
+
+
+def coco_results(
+    detector: LesionDetector,
+    photographs: PhotoInputs,
+    coco: StrPath,
+    threshold: float | None = None,
+    categories: Mapping[str, str] | None = None,
+) -> list[dict[str, Any]]:
+    """What pycocotools' `loadRes` takes, with the ids of the annotation file `coco`.
+
+    Classes go by their names, or by `categories`, which has a category's name for a class's.
+    """
+    named = name_photographs(photographs)
+    ids = read_coco_ids(Path(coco), named, detector.classes, categories or {})
+    return ids.results(detect(detector, ids.named, threshold))
 
 
 def _write_masks(

@@ -1,9 +1,8 @@
-"""`lcl grade`: applies a grader to photographs."""
+"""The pages of `lcl grade --report`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lcl_core.config.named_models import locate
 from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Masks
 from lcl_core.data.given import PhotoInputs, name_photographs
@@ -14,21 +13,7 @@ from lcl_core.imaging.picture import PhotoInput, Picture, try_picture
 from lcl_core.imaging.stream import pictures
 from lcl_core.inference.detector import LesionDetector
 from lcl_core.inference.grader import Grader
-from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.support.result_files import ResultFile
-from lcl_core.training.host import throwaway_weights
-from lcl_core.training.runtime import Runtime
-
-
-def load_grader(
-    path: StrPath, device: str = "auto", precision: str = "auto", any_camera: bool = False
-) -> Grader:
-    """From a model's name, a grader's or a run's folder, or a grader file that a plugin knows.
-
-    With `any_camera` it also grades photographs unlike those of its operating point.
-    """
-    with throwaway_weights():
-        return Grader(GraderModel.open(locate(path)), Runtime.on(device, precision), any_camera)
 
 
 def report_file(path: Path) -> ResultFile:
@@ -44,29 +29,38 @@ def write_grade_report(
     grades: Sequence[Grade],
     detector: LesionDetector | None = None,
     most_pictures: int = 1000,
+    by: str | None = None,
 ) -> None:
-    """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture."""
-    from lcl_core.report.grades import Card, draw_grades
+    """`grades` is what `grader.grade(photographs)` gave. The most severe get a picture.
+
+    By `"patient"`, the page is the referral list.
+    """
+    from lcl_core.report.grades import Card, by_severity, draw_grades
+    from lcl_core.report.referrals import by_urgency, draw_referrals, to_picture
 
     result = report_file(Path(path))
     result.require_unchanged()
     present = [grade for grade in grades if grade.status != MISSING]
-    rows = zip(present, name_photographs(photographs), strict=True)
-    scored = [(grade, named.source) for grade, named in rows if grade.any_score is not None]
-    scored.sort(key=lambda row: -(row[0].any_score or 0))
-    shown = scored[:most_pictures]
+    named = zip(present, name_photographs(photographs), strict=True)
+    sources = {grade.image: each.source for grade, each in named}
 
-    def cards() -> Iterator[Card]:
-        prepared = pictures([source for _, source in shown], grader.preprocessing, "Drawing")
-        for (row, source), picture in zip(shown, prepared, strict=True):
-            if isinstance(picture, Picture):
+    def cards(rows: Sequence[Grade]) -> Iterator[Card]:
+        prepared = pictures([sources[row.image] for row in rows], grader.preprocessing, "Drawing")
+        for row, picture in zip(rows, prepared, strict=True):
+            # A file that has changed since is not shown under the old one's grade.
+            if isinstance(picture, Picture) and row.digest in (None, picture.facts.digest):
                 own = row.lesions.masks if row.lesions else None
-                lesions = _lesions(detector, source) if detector else own
+                lesions = _lesions(detector, sources[row.image]) if detector else own
                 yield Card(row, picture, grader.evidence(picture), lesions)
 
-    listed = [row for row, _ in scored[most_pictures:] if row.score is not None]
-    finder = detector or grader.detector
-    page = draw_grades(grades, grader.decision, cards(), listed, finder.classes if finder else [])
+    finder, decision = detector or grader.detector, grader.decision
+    classes = finder.classes if finder else []
+    if by == "patient":
+        patients = by_urgency(grades, decision)
+        count, rows = to_picture(patients, most_pictures)
+        page = draw_referrals(grades, patients, count, decision, cards(rows), classes)
+    else:
+        page = draw_grades(grades, decision, cards(by_severity(grades)[:most_pictures]), classes)
     with result.writing():
         write_text(result.path, page)
 

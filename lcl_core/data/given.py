@@ -1,7 +1,8 @@
 """The photographs that a user hands to a model: files, folders, arrays or PIL images."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,12 @@ PhotoInputs = StrPath | PhotoInput | Iterable[StrPath | PhotoInput | NamedPhoto]
 
 def name_photographs(given: PhotoInputs) -> list[NamedPhoto]:
     """Files are named from the folder that was given, or in full if two would share a name."""
+    named = list_photographs(given)
+    return told_apart(named, [None] * len(named))
+
+
+def list_photographs(given: PhotoInputs, allow_empty: bool = False) -> list[NamedPhoto]:
+    """Some may share a name."""
     single = isinstance(given, str | os.PathLike | Image.Image) or (
         isinstance(given, np.ndarray) and given.ndim < 4
     )
@@ -41,19 +48,33 @@ def name_photographs(given: PhotoInputs) -> list[NamedPhoto]:
         elif isinstance(each, np.ndarray | Image.Image):
             named.append(NamedPhoto(f"#{place}", each))
         elif (path := Path(each)).is_dir():
-            if not (paths := find_photos(path)):
+            if not (paths := find_photos(path)) and not allow_empty:
                 raise LclError(f"{path}: holds no photographs.")
             named += [NamedPhoto(file.relative_to(path).as_posix(), file) for file in paths]
         elif os.path.lexists(path):
             named.append(NamedPhoto(path.name, path))
         else:
             raise LclError(f"{path}: no such file or folder.")
-    if len({each.name for each in named}) < len(named):
-        return [
-            NamedPhoto(n.source.as_posix(), n.source) if isinstance(n.source, Path) else n
-            for n in named
-        ]
     return named
+
+
+def told_apart(named: Sequence[NamedPhoto], kept: Sequence[str | None]) -> list[NamedPhoto]:
+    """Only namesakes get longer names, and not those that have a name to be `kept`."""
+    names = [old or each.name for each, old in zip(named, kept, strict=True)]
+    for in_full in (Path.as_posix, real_place):
+        uses = Counter(names)
+        names = [
+            in_full(each.source)
+            if uses[name] > 1 and not old and isinstance(each.source, Path)
+            else name
+            for each, name, old in zip(named, names, kept, strict=True)
+        ]
+    return [NamedPhoto(name, each.source) for each, name in zip(named, names, strict=True)]
+
+
+def real_place(path: Path) -> str:
+    """The same by whichever way its folder is reached. Two links to one file stay two."""
+    return os.path.join(os.path.realpath(path.parent), path.name)
 
 
 def folders_among(given: PhotoInputs) -> list[Path]:

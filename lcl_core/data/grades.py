@@ -1,19 +1,18 @@
-"""A grader's result for a photograph, and such results as a CSV file."""
+"""A grader's result for a photograph."""
 
-import csv
-import re
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Lesions
-from lcl_core.files import StrPath, write_csv
-from lcl_core.support.result_files import ResultFile
 
 SIGNATURE = b"image,grade,score,status,grade_name"
 #: The status of a photograph that a table of patients lists, and that is not there.
 MISSING = "missing"
+#: That of one which a job has not come to yet.
+PENDING = "pending"
+#: These may mend by themselves, as when a file is still being copied.
+UNREAD = ("unreadable", "truncated", "failed")
 UNGRADABLE, UNFAMILIAR = "ungradable", "unfamiliar"
 #: The statuses of a retina that was scored, and goes to review all the same.
 WITHHELD = {
@@ -72,6 +71,15 @@ class Grade:
     def any_score(self) -> float | None:
         return self.provisional_score if self.score is None else self.score
 
+    @property
+    def any_grade(self) -> int | None:
+        return self.provisional_grade if self.grade is None else self.grade
+
+    @property
+    def severity(self) -> tuple[bool, float]:
+        """For sorting. A referral for oedema counts, however low the score."""
+        return bool(self.refer), -math.inf if self.any_score is None else self.any_score
+
     def referred_for(self, reason: str) -> bool:
         return bool(self.refer) and reason in (self.reason or RETINOPATHY)
 
@@ -79,51 +87,5 @@ class Grade:
         return replace(self, note="; ".join(filter(None, [self.note, note])) or None)
 
 
-_PLACES = ("fovea", "disc")
-_PLAIN = [f.name for f in fields(Grade) if f.repr and f.name not in ("lesions", *_PLACES)]
-_COLUMNS = [*_PLAIN, *(f"{place}_{axis}" for place in _PLACES for axis in "xy")]
-#: Earlier releases wrote fewer.
-_HEADERS = [_COLUMNS[: _COLUMNS.index(last) + 1] for last in ("note", "provisional_probability")]
-_LESION_COLUMN = re.compile(r".+_(count|area)")
-
-
-def grades_file(path: StrPath) -> ResultFile:
-    require_format(Path(path), ".csv")
-    return ResultFile(Path(path), SIGNATURE, _has_only_our_cells)
-
-
-def write_grades(grades: Sequence[Grade], path: StrPath) -> None:
-    """Each lesion class adds two columns, after the others."""
-    classes = next((row.lesions.counts for row in grades if row.lesions), {})
-
-    def cells(row: Grade) -> list[object]:
-        values = [getattr(row, name) for name in _PLAIN]
-        for place in (row.fovea, row.disc):
-            values += map(round, place) if place else [None] * 2
-        for name in classes:
-            values += (
-                [row.lesions.counts[name], row.lesions.areas[name]] if row.lesions else [None] * 2
-            )
-        return [round(each, 4) if isinstance(each, float) else each for each in values]
-
-    header = [*_COLUMNS, *(f"{name}_{what}" for name in classes for what in ("count", "area"))]
-    with grades_file(path).writing():
-        write_csv(Path(path), header, map(cells, grades))
-
-
-def _has_only_our_cells(path: Path) -> bool:
-    """No column was added, and no grade was filled in or given a name that another grade has."""
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        rows, names = csv.DictReader(file), dict[str, str]()
-        try:
-            header = list(rows.fieldnames or ())
-            fixed = [name for name in header if not _LESION_COLUMN.fullmatch(name)]
-            return fixed in (_COLUMNS, *_HEADERS) and all(
-                list(row) == header
-                and bool(row["grade"]) == bool(row["score"]) == (row["status"] == "ok")
-                and names.setdefault(row["grade"], row["grade_name"]) == row["grade_name"]
-                and row["refer"] in ("", "True", "False")
-                for row in rows
-            )
-        except csv.Error:
-            return False
+def statuses(grades: Sequence[Grade]) -> list[tuple[str, str]]:
+    return [(each.image or f"patient {each.patient}", each.status) for each in grades]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from lcl_core.data.grades import MISSING, OEDEMA, RETINOPATHY, WITHHELD, Grade, referral_reason
+from lcl_core.data.grades import OEDEMA, RETINOPATHY, WITHHELD, Grade, referral_reason
 from lcl_core.data.names import one_spelling
 from lcl_core.errors import LclError, examples
 from lcl_core.imaging.fingerprint import MOST_DIFFERENT, distances, pack
@@ -34,11 +34,16 @@ def worst_of(grades: Sequence[Grade], unit: Literal["eye", "patient"]) -> list[G
     return results
 
 
+def is_known(row: Grade, unit: str) -> bool:
+    """A file that could not be looked at needs no eye: it may be of either."""
+    return bool(row.patient and (unit != "eye" or row.eye or row.status not in ("ok", *WITHHELD)))
+
+
 def require_known(rows: Sequence[Grade], unit: str) -> None:
     unknown = [
         row.image + (f" ({row.note})" if row.note else "")
         for row in rows
-        if not row.patient or (unit == "eye" and not row.eye and row.status != MISSING)
+        if not is_known(row, unit)
     ]
     if unknown:
         raise LclError(

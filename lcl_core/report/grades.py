@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from lcl_core.data.grades import Grade
 from lcl_core.data.records import Boxes
 from lcl_core.imaging.picture import Picture
 from lcl_core.models.decision import Decision
-from lcl_core.report.lesions import outlines
+from lcl_core.report.lesions import on_square, outlines
 from lcl_core.report.page import embedded, render
 
 #: In grades for each cell.
@@ -31,19 +32,11 @@ def draw_grades(
     grades: Sequence[Grade],
     decision: Decision,
     cards: Iterable[Card],
-    listed: Sequence[Grade],
     classes: Sequence[str],
 ) -> str:
-    """`cards` are drawn one at a time. The rows of `listed` get no picture."""
-    drawn = [
-        {
-            "row": card.row,
-            "image": embedded(card.picture.pixels, 480 if classes else 320),
-            "heat": None if card.evidence is None else embedded(_glow(card.evidence)),
-            "lesions": outlines(card.lesions, card.picture) if card.lesions else [],
-        }
-        for card in cards
-    ]
+    """`cards` are drawn one at a time. The other rows are listed."""
+    pictures = [drawn(card, 480 if classes else 320) for card in cards]
+    shown = {each["row"].image for each in pictures}
     scale, counts = decision.scale, Counter(grade.grade for grade in grades)
     return render(
         "grades",
@@ -51,11 +44,38 @@ def draw_grades(
         counts=[(grade, scale.name(grade), counts[grade]) for grade in reversed(scale.grades)],
         unusable=[grade for grade in grades if grade.score is None],
         screening=decision.screening,
-        cards=drawn,
-        has_heat=any(card["heat"] for card in drawn),
-        listed=listed,
+        origin=origin(grades),
+        cards=pictures,
+        listed=[
+            row for row in by_severity(grades) if row.score is not None and row.image not in shown
+        ],
         classes=classes,
     )
+
+
+def by_severity(grades: Sequence[Grade]) -> list[Grade]:
+    scored = (row for row in grades if row.any_score is not None)
+    return sorted(scored, key=lambda row: row.severity, reverse=True)
+
+
+def drawn(card: Card, width: int) -> dict[str, Any]:
+    fovea, picture = card.row.fovea, card.picture
+    return {
+        "row": card.row,
+        "image": embedded(picture.pixels, width),
+        "heat": None if card.evidence is None else embedded(_glow(card.evidence)),
+        "lesions": outlines(card.lesions, picture) if card.lesions else [],
+        "fovea": fovea and on_square(fovea, picture),
+    }
+
+
+def origin(grades: Sequence[Grade]) -> str:
+    """Which model graded these, and when."""
+    days = sorted({row.graded_at[:10] for row in grades if row.graded_at})
+    models = sorted({row.model[:16] for row in grades if row.model})
+    when = f" from {days[0]} to {days[-1]}" if len(days) > 1 else "".join(f" on {d}" for d in days)
+    by = f" by model {', '.join(models)}" if models else ""
+    return f"{len(grades):,} photographs, graded{when}{by}."
 
 
 def _glow(evidence: NDArray[np.float32]) -> NDArray[np.uint8]:

@@ -36,6 +36,12 @@ def outlines(lesions: Boxes | Masks, picture: Picture) -> list[Outline]:
     return [Outline(label, "".join(paths[label])) for label in sorted(paths)]
 
 
+def on_square(point: tuple[float, float], picture: Picture) -> list[int]:
+    """From original pixels to the square of an `Outline`."""
+    prepared = picture.facts.crop.to_prepared(np.array([*point, *point], np.float32))[0, :2]
+    return [round(each * 1000 / len(picture.pixels)) for each in prepared.tolist()]
+
+
 def overlay(lesions: Boxes | Masks, picture: Picture, classes: Sequence[str]) -> Image.Image:
     image = Image.fromarray(picture.pixels)
     draw = ImageDraw.Draw(image)

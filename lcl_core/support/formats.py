@@ -16,6 +16,7 @@ VERSIONS = {
     "stage": 2,
     "checkpoint": 1,
     "metrics": 1,
+    "job": 1,
 }
 
 

@@ -63,5 +63,6 @@ def test_every_current_version_has_a_sample(tmp_path):
     stored = [json.loads(path.read_text()) for path in tmp_path.rglob("*.json")]
     stored.append(torch.load(tmp_path / "training" / "checkpoint.pt"))
     stored.append(read_record(tmp_path / "export.pt"))
+    stored.append(json.loads(max(HERE.glob("job-*.jsonl")).read_text().splitlines()[0]))
     versions = {each["format"]: each["format_version"] for each in stored if "format" in each}
     assert versions == {f"lcl-{name}": version for name, version in VERSIONS.items()}
