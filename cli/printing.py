@@ -23,7 +23,8 @@ def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
     from lcl_core.metrics.grading import refused_sentence
     from lcl_core.metrics.wording import number, with_interval
 
-    yield f"Quadratic kappa {with_interval(metrics)} on {metrics['n']:,} photographs"
+    units = f"{metrics.get('unit', 'photograph')}s"
+    yield f"Quadratic kappa {with_interval(metrics)} on {metrics['n']:,} {units}"
     if refused := refused_sentence(metrics):
         yield refused
     yield f"Accuracy {number(metrics['accuracy'])}"
@@ -33,10 +34,10 @@ def grading_lines(metrics: dict[str, Any]) -> Iterable[str]:
             yield f"{title}: " + ", ".join(f"{n} {with_interval(rates, name=n)}" for n in shown)
     if (top := metrics.get("highest_grade")) and top["n"]:
         shares = (f"{name} {number(top[name])}" for name in ("recall", "referred") if name in top)
-        yield f"Highest grade, {top['n']:,} photographs: {', '.join(shares)}"
+        yield f"Highest grade, {top['n']:,} {units}: {', '.join(shares)}"
     if whole := metrics.get("with_refused"):
         yield "With those sent to review, at their provisional grades"
-        yield from (f"  {line}" for line in grading_lines(whole))
+        yield from (f"  {line}" for line in grading_lines({"unit": units[:-1]} | whole))
     if "note" in metrics:
         yield metrics["note"]
 
