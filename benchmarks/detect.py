@@ -1,25 +1,22 @@
-"""`lcl detect` against MMDetection's `inference_detector`, on IDRiD's marked test photographs."""
+"""`lcl detect builtin` against stock MMDetection's R50-FPN, on EyePACS originals."""
 
-import json
 from pathlib import Path
 
-from benchmarks.harness import call, compare, lcl, timed
+from benchmarks.harness import call, call_on, compare, lcl, timed
 
-COUNT = 8
+COUNT = 60
 
 
-def with_mmdetection(folder, paths, scale):
+def stock_loop(config, weights, paths, scale):
     from lcl_plugins.detectors.mmdetection.bridge import build_detector, load_mmdetection
 
     load_mmdetection()
     from mmdet.apis import inference_detector
     from mmengine import Config
-    from safetensors.torch import load_file
 
-    model = build_detector(
-        json.loads(Path(folder, "model.json").read_text())["settings"]["model"]
-    ).eval()
-    model.load_state_dict(load_file(Path(folder, "weights.safetensors")))
+    model = build_detector(config).eval()
+    if weights:
+        model.load_state_dict(weights)
     resize = {"type": "Resize", "scale": tuple(scale), "keep_ratio": True, "interpolation": "area"}
     pipeline = [{"type": "LoadImageFromFile"}, resize, {"type": "PackDetInputs"}]
     model.cfg = Config({"test_dataloader": {"dataset": {"pipeline": pipeline}}})
@@ -31,6 +28,14 @@ def with_mmdetection(folder, paths, scale):
     return timed(lambda: [find(path) for path in paths])
 
 
+def with_mmdetection(folder):
+    """At the paper's size. Its weights are random: it scores 1,000 regions whatever they are."""
+    from lcl_plugins.detectors.mmdetection.models import model_config, vetted, with_classes
+
+    config = vetted(with_classes(model_config("r50-fpn"), 4))
+    return stock_loop(config, None, sorted(map(str, Path(folder).iterdir())), (1600, 1200))
+
+
 def with_lcl(folder, paths):
     from lcl_core import detect, load_detector
 
@@ -38,83 +43,10 @@ def with_lcl(folder, paths):
     return timed(lambda: detect(detector, paths)["annotations"])
 
 
-def cropped(setting):
-    """The photographs cut to their field of view, so that both sides get one input size."""
-    import numpy as np
-    from PIL import Image
-
-    from lcl_core.data.records import Boxes
-    from lcl_core.imaging.picture import Preprocessing, prepare_picture
-    from lcl_core.interfaces.datasets import Source
-    from lcl_core.sources.recognition import read_marks
-
-    classes, paths, truth = ["haemorrhage", "hard_exudate", "soft_exudate"], [], []
-    marked = [
-        each for each in read_marks(Source(setting.idrid))[1].photos if each.photo.split == "test"
-    ]
-    for each in marked[:COUNT]:
-        facts = prepare_picture(each.photo.path, Preprocessing()).facts
-        box = np.round(facts.crop.source).astype(int)
-        paths.append(setting.scratch / each.photo.path.name)
-        Image.open(each.photo.path).crop(box.tolist()).save(paths[-1], quality=95)
-        marks = [mark for mark in each.read(facts) if mark.lesion in classes]
-        truth.append(
-            Boxes.certain((classes.index(m.lesion), m.box - box[[0, 1, 0, 1]]) for m in marks)
-        )
-    return paths, truth, classes
-
-
-def ap50_note(ours, peer, truth, classes):
-    import numpy as np
-
-    from lcl_core.data.records import Boxes
-    from lcl_core.metrics.detection import average_precision
-
-    def boxes(xyxy, labels, scores):
-        return Boxes(np.float32(xyxy).reshape(-1, 4), np.int64(labels), np.float32(scores))
-
-    def from_coco(rows):
-        xyxy = [(x, y, x + w, y + h) for x, y, w, h in (row["bbox"] for row in rows)]
-        return boxes(xyxy, [row["category_id"] - 1 for row in rows], [row["score"] for row in rows])
-
-    mine = [from_coco([row for row in ours if row["image_id"] == n + 1]) for n in range(len(truth))]
-    metrics = [
-        average_precision(truth, each, classes)["ap50"]
-        for each in (mine, [boxes(*p) for p in peer])
-    ]
-    return "AP50 {:.3f} against {:.3f}".format(*metrics)
-
-
 def benchmark(setting):
-    out = setting.run.with_name(f"{setting.run.name}-r50")
-    detector = {"model": str(Path(__file__).with_name("r50_fpn.yaml")), "flatten_lighting": False}
-    detector |= {"steps": 200, "warmup_steps": 20, "lr": 2e-4}
-    places = [
-        "--data",
-        setting.idrid,
-        "--lesions",
-        setting.idrid,
-        "--out",
-        out,
-        "--until",
-        "detector",
-    ]
-    spare = ["--set", "lesions.score_on=validation", "--set", "lesions.test_fraction=0.02"]
-    lcl("run", "quick", *places, "--set", f"detector={json.dumps(detector)}", *spare)
-    stock, default = out / "detector", setting.run / "detector"
-    paths, truth, classes = cropped(setting)
-
-    ours, peer = call(with_lcl, stock, paths), call(with_mmdetection, stock, paths, (1024, 1024))
-    note = ap50_note(ours.result["value"], peer.result["value"], truth, classes)
-    compare(f"Detect, R50-FPN at 1024 px, {COUNT} photographs, from Python", ours, peer, 2.5, note)
-
-    originals = sorted(setting.originals("IDRiD", 4).iterdir())
-    peer = call(with_mmdetection, stock, originals, (1600, 1200))
-    work = "Detect, our default against R50-FPN at 1600x1200, 4 photographs"
-    compare(f"{work}, from Python", call(with_lcl, default, originals), peer, 10)
-    compare(
-        "the same by `lcl detect`",
-        lcl("detect", default, *originals, "--out", setting.new(".json")),
-        peer.cold,
-        10,
-    )
+    folder, model = setting.originals("EyePACS", COUNT), setting.model
+    peer, note = call_on(setting, COUNT, 6, with_mmdetection)
+    ours = lcl("detect", model, folder, "--out", setting.new(".json"))
+    work = f"`lcl detect`, {COUNT} of EyePACS; R50-FPN at 1600x1200"
+    compare(work, ours, peer.cold, 30, note)
+    compare("the same from Python", call(with_lcl, model, folder), peer, 30, note)

@@ -20,8 +20,10 @@ class Setting:
     idrid: Path
     eyepacs: Path
     #: The folder of `lcl run quick` on IDRiD.
-    run: Path
+    run: Path | None
     scratch: Path
+    model: str = "builtin"
+    quick: bool = False
 
     def originals(self, name, count):
         """A folder of links to `count` photographs, evenly spread over a set."""
@@ -78,6 +80,16 @@ def call(function, *arguments):
             [function.__module__, function.__name__, arguments, answer.name], default=str
         )
         return replace(process(sys.executable, "-m", __name__, request), result=json.load(answer))
+
+
+def call_on(setting, count, fewer, function, *arguments):
+    """On `count` of EyePACS or, if quick, on `fewer` with the time scaled up. Also gives a note."""
+    if not setting.quick or fewer >= count:
+        return call(function, setting.originals("EyePACS", count), *arguments), ""
+    part = call(function, setting.originals("EyePACS", fewer), *arguments)
+    more = part.seconds * (count / fewer - 1)
+    whole = Measured(part.wall + more, part.megabytes, {"seconds": part.seconds + more})
+    return whole, f"the peer's time is scaled from {fewer}"
 
 
 def timed(work):

@@ -37,6 +37,8 @@ def with_lcl(folder, out):
 
 def benchmark(setting):
     for name, count in (("EyePACS", 10), ("EyePACS", 400), ("IDRiD", 400)):
+        if setting.quick and name == "IDRiD":
+            continue
         folder = setting.originals(name, count)
         peer = call(with_opencv, folder, setting.new())
         compare(
