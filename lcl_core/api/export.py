@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from lcl_core.config.named_models import locate
 from lcl_core.errors import LclError, suggest
 from lcl_core.files import StrPath, replacing
+from lcl_core.inference.portable import PortableGrader
 from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.models.encoder import Embedder
 from lcl_core.models.exported import SAFETENSORS, export_record
@@ -65,26 +66,27 @@ def _state_dict(folder: ModelFolder, format: str) -> dict[str, Tensor]:
 
 
 def _onnx(folder: ModelFolder) -> bytes:
-    metadata: dict[str, Any] = {
-        "preprocessing": folder["preprocessing"] | {"steps": _HOW_TO_PREPARE},
-        "notice": "Research software; not a diagnosis.",
-    }
+    metadata: dict[str, Any] = {"notice": "Research software; not a diagnosis."}
     network: nn.Module
     if folder.kind == "grader":
         grader = GraderModel.open(folder.path)
-        if grader.detector or not grader.embedder:
-            raise LclError(f"{folder.path}: a grader on lesion measures has no ONNX form.")
-        network, output = nn.Sequential(grader.embedder, grader.head()), "score"
-        scale = grader.decision.scale
-        metadata |= grader.decision.dump() | {"scale": scale.model_dump(include={"names", "first"})}
+        network, outputs = PortableGrader(grader), ["score"]
+        preprocessing, scale = network.preprocessing.dump(), grader.decision.scale
+        # The graph applies the correction itself, and does not judge oedema.
+        metadata |= grader.decision.model_dump(mode="json", exclude={"correction", "oedema"})
+        metadata["scale"] = scale.model_dump(include={"names", "first"})
+        if grader.detector:
+            outputs.append("maps")
+            metadata["lesions"] = grader.detector.state.classes
     else:
-        network, output = Embedder.load(folder), "features"
-    size = folder["preprocessing"]["size"]
+        network, outputs = Embedder.load(folder), ["features"]
+        preprocessing = folder["preprocessing"]
+    metadata["preprocessing"] = preprocessing | {"steps": _HOW_TO_PREPARE}
     proto = to_onnx(
         network,
-        torch.zeros(2, 3, size, size),
+        torch.zeros(2, 3, preprocessing["size"], preprocessing["size"]),
         input_names=["image"],
-        output_names=[output],
+        output_names=outputs,
         dynamic_shapes=({0: "n"},),
     )
     for key, value in metadata.items():

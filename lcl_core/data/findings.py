@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,13 @@ from lcl_core.imaging.picture import Crop, Facts
 
 #: A lesion is counted in every square that it reaches of a grid with this many a side, once for
 #: each of these logits that it passes. Stored heads depend on both.
-_GRID, _LOGITS = 64, (0, 2, 4)
+_GRID, LOGITS = 64, (0, 2, 4)
 #: For each class: those counts, and then the area.
-MEASURES_PER_CLASS = len(_LOGITS) + 1
-_AREA_UNIT = 7e-5
+MEASURES_PER_CLASS = len(LOGITS) + 1
+AREA_UNIT = 7e-5
+
+#: An array or a tensor.
+Values = TypeVar("Values")
 
 
 @dataclass(frozen=True)
@@ -75,15 +79,19 @@ class Findings:
 def measures(maps: Maps) -> NDArray[np.float32]:
     """`MEASURES_PER_CLASS` amounts for each class. None falls when any probability rises."""
     peaks = grid_peaks(maps)
-    counts = [passes(peaks, logit).sum(axis=(1, 2)) for logit in _LOGITS]
-    area = passes(maps, 0).mean(axis=(1, 2)) / _AREA_UNIT
+    counts = [passes(peaks, logit).sum(axis=(1, 2)) for logit in LOGITS]
+    area = passes(maps, 0).mean(axis=(1, 2)) / AREA_UNIT
     return np.column_stack([*counts, area]).astype(np.float32).ravel()
+
+
+def grid_starts(cells: int) -> NDArray[np.int_]:
+    return np.arange(_GRID) * cells // _GRID
 
 
 def grid_peaks(maps: Maps) -> Maps:
     """The highest probability in each square of the grid."""
     classes, cells, _ = maps.shape
-    starts = np.arange(_GRID) * cells // _GRID
+    starts = grid_starts(cells)
     if cells % _GRID:
         rows = np.maximum.reduceat(maps, starts, axis=1)
     else:
@@ -91,10 +99,11 @@ def grid_peaks(maps: Maps) -> Maps:
     return np.maximum.reduceat(rows, starts, axis=2)
 
 
-def passes(probability: Maps, logit: float) -> Maps:
+def passes(probability: Values, logit: float) -> Values:
     """A soft step, sigmoid(2 (the probability's logit - `logit`)), so that no grade jumps."""
-    square = np.square(probability)
-    return np.asarray(square / (square + math.exp(2 * logit) * np.square(1 - probability)))
+    chance: Any = probability
+    square = chance**2
+    return square / (square + math.exp(2 * logit) * (1 - chance) ** 2)
 
 
 def to_original(cells: NDArray[np.float32], facts: Facts, size: int) -> NDArray[np.float32]:

@@ -111,7 +111,8 @@ def _results(model: StoredDetector | GraderModel, photos: Sequence[NamedPhoto]) 
     for row in Grader(model, Engine("cpu")).scored([Grade(p.name) for p in photos], photos):
         score = np.nan if row.score is None else row.score
         is_diseased = decision.grades(np.array(score)) > decision.scale.first
-        results.append(_Result(score, bool(is_diseased), row.lesions and row.lesions.masks))
+        masks_found = row.lesions.masks if row.lesions else None
+        results.append(_Result(score, bool(is_diseased), masks_found))
     return results
 
 

@@ -67,8 +67,8 @@ class Grader:
     @property
     def settings(self) -> dict[str, Any]:
         """All that changes its rows, besides the model."""
-        graphs = filter(None, [self._encoder_graph, self.detector and self.detector.graph])
-        precisions = {each.precision for each in graphs}
+        graphs = [self._encoder_graph, self.detector.graph if self.detector else None]
+        precisions = {each.precision for each in graphs if each}
         if self._embedder or (self.detector and not self.detector.graph):
             precisions.add(self._engine.runtime.precision)
         return {"any_camera": self.any_camera, "precision": "+".join(sorted(precisions))}

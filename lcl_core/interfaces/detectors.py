@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
 from lcl_core.data.regions import regions
+from lcl_core.errors import LclError
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.plugin import Plugin
 
@@ -99,6 +100,14 @@ class NetworkDetector(MaskDetector):
     def network_input(self, picture: Picture) -> NDArray[np.uint8]:
         """(size, size, 3): what the network is shown. Several threads may call it at once."""
         return picture.pixels
+
+    def portable_input(self) -> "nn.Module":
+        """`network_input` for `lcl export`: from and to (n, 3, size, size) between 0 and 1."""
+        from torch import nn
+
+        if type(self).network_input is not NetworkDetector.network_input:
+            raise LclError(f"{type(self).__name__} has no `portable_input`, and so no ONNX form.")
+        return nn.Identity()
 
     def restore(self, state: DetectorState, runtime: "Runtime") -> None:
         from lcl_core.models.frozen import fold_batch_norm

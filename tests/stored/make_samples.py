@@ -9,6 +9,7 @@ import os
 import sys
 import tarfile
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -17,10 +18,14 @@ import lcl_core
 from lcl_core.data.seen import Seen
 from lcl_core.data.site_key import VARIABLE
 from lcl_core.data.synthetic import write_synthetic
+from lcl_core.imaging.picture import prepare_picture
 from lcl_core.inference.detector import StoredDetector
 from lcl_core.inference.stored_grader import GraderModel
 from lcl_core.interfaces.detectors import DetectorState
+from lcl_core.models.correction import Correction
 from lcl_core.models.encoder import Encoder
+from lcl_core.models.graph_making import FromBytes, to_graph, to_int8
+from lcl_core.models.oedema import Oedema
 from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.schedule import Schedule
 from lcl_core.training.state import TrainingState
@@ -48,6 +53,20 @@ def segmenter(folder):
     state = DetectorState(["haemorrhage", "exudate"], weights=patterned(network))
     options = Segmenter(pretrained=False, size=64).options.dump()
     StoredDetector("segmenter", options, state).save(folder, {}, Seen.of())
+
+
+def compiled(grader):
+    """In int8, whether or not that keeps a patterned network's result."""
+    plugin = Segmenter(**grader.detector.options)
+    shown = plugin.network_input(prepare_picture(Path(PHOTO), plugin.preprocessing))
+    layers = FromBytes(), plugin.network(grader.detector.state), torch.nn.Sigmoid()
+    graph = to_int8(to_graph(torch.nn.Sequential(*layers), shown), [shown])
+    more = {
+        "correction": Correction(gain=0.9, weights=[0.01] * grader.lesion_columns, bias=0.1),
+        "oedema": Oedema(exudate="exudate", red=["haemorrhage"], anywhere=1, near_fovea=1),
+    }
+    decision = grader.decision.model_copy(update=more)
+    return replace(grader, detector=replace(grader.detector, graph=graph), decision=decision)
 
 
 def write_samples():
@@ -82,6 +101,7 @@ def write_samples():
         # Every measure counts, so that a change to any of them shows.
         grader.head_weights["lesions.weight"] = grader.head_weights["lesions.weight"] + 0.02
         grader.save(Path("lesion-grader"), {})
+        compiled(grader).save(Path("compiled-grader"), {})
 
     model = {"atoms": 2, "factors": 2, "burn_in": 3, "draws": 2}
     patches = {"size": 64, "patch_size": 5, "per_class": 6, "least_area": 0}
@@ -94,15 +114,17 @@ def write_samples():
 
 def answers():
     """What the samples must give in every later release."""
-    from lcl_core.imaging.picture import prepare_picture
-
     tissue = lcl_core.load_tissue("tissue")
     coco = lcl_core.detect(lcl_core.load_detector("detector", "cpu", "fp32"), PHOTO)
     (grade,) = lcl_core.load_grader("run/grader", "cpu", "fp32").grade(PHOTO)
     on_lesions = {}
-    if Path("lesion-grader").exists():
-        (row,) = lcl_core.load_grader("lesion-grader", "cpu", "fp32").grade(PHOTO)
-        on_lesions["lesions"] = [row.any_score, row.quality, *row.lesions.areas.values()]
+    for name, folder, precision in (
+        ("lesions", "lesion-grader", "fp32"),
+        ("compiled", "compiled-grader", "auto"),
+    ):
+        if Path(folder).exists():
+            (row,) = lcl_core.load_grader(folder, "cpu", precision).grade(PHOTO)
+            on_lesions[name] = [row.any_score, row.quality, *row.lesions.areas.values()]
     return on_lesions | {
         "grade": [grade.score, grade.grade, grade.referable_probability, grade.seen_in_training],
         "features": lcl_core.embed("run/encoder", PHOTO, "cpu", "fp32").features[0, :8].tolist(),

@@ -99,3 +99,8 @@ class Segmenter(NetworkDetector):
 
     def network_input(self, picture: Picture) -> NDArray[np.uint8]:
         return contrast(picture.pixels)
+
+    def portable_input(self) -> "nn.Module":
+        from .portable import Contrast
+
+        return Contrast(self.options.size)
