@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcl_core.data.findings import Masks
-from lcl_core.data.grades import Grade
+from lcl_core.data.grades import RETINOPATHY, Grade
 from lcl_core.data.records import Boxes
 from lcl_core.imaging.picture import Picture
 from lcl_core.models.decision import Decision
 from lcl_core.report.lesions import on_square, outlines
 from lcl_core.report.page import embedded, render
+from lcl_core.support.parallel import ahead
 
 #: In grades for each cell.
 _LEAST_FULL_GLOW = 0.01
@@ -34,8 +35,8 @@ def draw_grades(
     cards: Iterable[Card],
     classes: Sequence[str],
 ) -> str:
-    """`cards` are drawn one at a time. The other rows are listed."""
-    pictures = [drawn(card, 480 if classes else 320) for card in cards]
+    """`cards` are drawn a few at a time. The other rows are listed."""
+    pictures = drawn(cards, 480 if classes else 320)
     shown = {each["row"].image for each in pictures}
     scale, counts = decision.scale, Counter(grade.grade for grade in grades)
     return render(
@@ -43,7 +44,9 @@ def draw_grades(
         total=len(grades),
         counts=[(grade, scale.name(grade), counts[grade]) for grade in reversed(scale.grades)],
         unusable=[grade for grade in grades if grade.score is None],
-        screening=decision.screening,
+        decision=decision,
+        referred=sum(bool(row.refer) for row in grades),
+        borderline={row.image for row in grades if is_borderline(row, decision)},
         origin=origin(grades),
         cards=pictures,
         listed=[
@@ -58,7 +61,18 @@ def by_severity(grades: Sequence[Grade]) -> list[Grade]:
     return sorted(scored, key=lambda row: row.severity, reverse=True)
 
 
-def drawn(card: Card, width: int) -> dict[str, Any]:
+def is_borderline(row: Grade, decision: Decision) -> bool:
+    """Referred for retinopathy by its score, though its grade is not a referable one."""
+    line, grade = decision.scale.referable_from, row.any_grade
+    known = decision.screening is not None and row.referred_for(RETINOPATHY)
+    return known and line is not None and grade is not None and grade < line
+
+
+def drawn(cards: Iterable[Card], width: int) -> list[dict[str, Any]]:
+    return list(ahead(lambda card: _drawn(card, width), cards))
+
+
+def _drawn(card: Card, width: int) -> dict[str, Any]:
     fovea, picture = card.row.fovea, card.picture
     return {
         "row": card.row,

@@ -8,7 +8,7 @@ from lcl_core.data.grades import OEDEMA, RETINOPATHY, Grade
 from lcl_core.data.names import one_spelling
 from lcl_core.data.worst import worst_of
 from lcl_core.models.decision import Decision
-from lcl_core.report.grades import Card, drawn, origin
+from lcl_core.report.grades import Card, drawn, is_borderline, origin
 from lcl_core.report.page import render
 
 VERDICTS = REFER, REVIEW, CLEAR = "refer", "review", "clear"
@@ -24,6 +24,10 @@ class Patient:
     #: The right eye comes first, as on a clinic's forms. An eye's worst photograph leads.
     eyes: dict[str | None, list[Grade]]
     urgency: tuple[float, ...]
+
+    @property
+    def day(self) -> str:
+        return max((row.graded_at or "")[:10] for rows in self.eyes.values() for row in rows)
 
     @property
     def pictured(self) -> list[Grade]:
@@ -66,7 +70,7 @@ def draw_referrals(
     classes: Sequence[str],
 ) -> str:
     """The first `with_cards` patients get a card, and the rest a line."""
-    pictures = {card.row.image: drawn(card, 480) for card in cards}
+    pictures = {each["row"].image: each for each in drawn(cards, 480)}
     return render(
         "referrals",
         sections={v: [each for each in patients if each.verdict == v] for v in VERDICTS},
@@ -92,11 +96,7 @@ def _patient(unit: Grade, rows: list[Grade], decision: Decision) -> Patient:
         or (not decision.screening and row.score is not None and decision.refers(row.score))
     ]
     swollen = [row for row in rows if row.referred_for(OEDEMA)]
-    reasons = (
-        [_retinopathy(max(diseased, key=lambda row: row.any_score or 0), decision)]
-        if diseased
-        else []
-    )
+    reasons = [_retinopathy(diseased, decision)] if diseased else []
     if swollen:
         reasons.append(f"Risk of macular oedema{_where(swollen)}: exudates near the fovea.")
     verdict = REFER if reasons else REVIEW if unit.status != "ok" or high or line is None else CLEAR
@@ -121,15 +121,16 @@ def _patient(unit: Grade, rows: list[Grade], decision: Decision) -> Patient:
     )
 
 
-def _retinopathy(row: Grade, decision: Decision) -> str:
-    grade, line, screening = row.any_grade or 0, decision.scale.referable_from, decision.screening
+def _retinopathy(rows: Sequence[Grade], decision: Decision) -> str:
+    row = max(rows, key=lambda each: each.any_score or 0)
+    grade, screening = row.any_grade or 0, decision.screening
     found = f"{'grade' if row.status == 'ok' else 'provisional grade'} {grade}"
-    if screening and line is not None and grade < line:
+    if screening and is_borderline(row, decision):
         return (
             f"Possible retinopathy{_where([row])}: only {found}, but its score of "
             f"{row.any_score:.2f} reaches the referral line of {screening.threshold:.2f}."
         )
-    return f"Retinopathy{_where([row])}: {found}, {decision.scale.name(grade)}."
+    return f"Retinopathy{_where([r for r in rows if r.any_grade == grade])}: {found}, {decision.scale.name(grade)}."
 
 
 def _where(rows: Sequence[Grade]) -> str:

@@ -6,6 +6,7 @@ import pytest
 from lcl_core import Grade
 from lcl_core.data.scale import load_scale
 from lcl_core.models.decision import Decision, Screening
+from lcl_core.report.grades import draw_grades
 from lcl_core.report.referrals import by_urgency, draw_referrals, to_picture
 
 BY_GRADE = Decision.fixed(load_scale())
@@ -72,3 +73,9 @@ def test_everyone_is_on_the_page_however_few_are_pictured(most, cards):
         each.name.replace("<b>", "&lt;b&gt;") for each in patients
     ]
     assert "1 of the 5 referred has possible retinopathy, with no grade above 1" in page
+
+
+def test_the_page_of_photographs_explains_a_referral_with_a_low_grade_too():
+    page = draw_grades(GRADES, DECISION, [], [])
+    assert "1 of the 5 referred has possible retinopathy, with no grade above 1" in page
+    assert "grade 2 starts at a score of 1.50" in page and "starts lower, at 1.10" in page
