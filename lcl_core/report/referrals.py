@@ -130,7 +130,8 @@ def _retinopathy(rows: Sequence[Grade], decision: Decision) -> str:
             f"Possible retinopathy{_where([row])}: only {found}, but its score of "
             f"{row.any_score:.2f} reaches the referral line of {screening.threshold:.2f}."
         )
-    return f"Retinopathy{_where([r for r in rows if r.any_grade == grade])}: {found}, {decision.scale.name(grade)}."
+    alike = [each for each in rows if each.any_grade == grade]
+    return f"Retinopathy{_where(alike)}: {found}, {decision.scale.name(grade)}."
 
 
 def _where(rows: Sequence[Grade]) -> str:
