@@ -9,7 +9,8 @@ import lcl_core
 
 from . import options
 from .options import PATH, example
-from .printing import grading_lines, print_json, print_lines
+from .printing import print_json, print_lines
+from .sites import print_figures
 
 
 @click.command(epilog=example("lcl check photos --labels grades.csv --sheets crops"))
@@ -68,10 +69,17 @@ def prepare(out: Path, **arguments: Any) -> None:
 @click.argument("predicted", type=PATH)
 @options.label_format
 @click.option("--partial", is_flag=True, help="Score the rows that match, and count the rest.")
-@click.option("--by", metavar="HEADER", help="Also score each value of this column of TRUTH.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="NAME",
+    help="Count by eye or patient; or also score each value of this column of TRUTH.",
+)
 @options.as_json
 def score(as_json: bool, **arguments: Any) -> None:
     """Compare predicted grades with true ones."""
+    from lcl_core.metrics.cases import read_by
+
     metrics = lcl_core.score(**arguments)
     if seen := metrics.get("with_refused", metrics)["seen_in_training"]:
         warning = f"{seen:,} of these photographs trained the grader, so the metrics are too high."
@@ -79,15 +87,9 @@ def score(as_json: bool, **arguments: Any) -> None:
     if as_json:
         print_json(metrics)
         return
-    print_lines(grading_lines(metrics))
-    left_out = metrics["left_out"].items()
-    print_lines(f"Left out, {kind.replace('_', ' ')}: {n:,}" for kind, n in left_out if n)
-    if unseen := metrics.get("unseen"):
-        print_lines(
-            ["Without those that trained the grader", *(f"  {x}" for x in grading_lines(unseen))]
-        )
-    for value, part in metrics.get("by", {}).items():
-        print_lines([f"{arguments['by']} = {value}", *(f"  {x}" for x in grading_lines(part))])
+    counts = metrics["left_out"].items()
+    left_out = [f"Left out, {kind.replace('_', ' ')}: {n:,}" for kind, n in counts if n]
+    print_figures(metrics, left_out, read_by(arguments["by"])[1] or "eye")
 
 
 COMMANDS = (check, prepare, score)

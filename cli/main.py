@@ -15,7 +15,7 @@ import click
 
 from lcl_core.errors import LclError, Stopped
 
-from . import compiling, data, models, plugins, runs, tissue
+from . import compiling, data, models, plugins, runs, sites, tissue
 
 
 class _Group(click.Group):
@@ -50,7 +50,7 @@ def lcl(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-for module in (data, runs, models, compiling, tissue, plugins):
+for module in (data, runs, sites, models, compiling, tissue, plugins):
     for command in module.COMMANDS:
         lcl.add_command(command)
 

@@ -24,6 +24,9 @@ _run_options = together(
     click.option("--lesions", type=PATH, help="Lesion marks to train the detector on."),
     click.option("--detector", type=PATH, help="An earlier detector, in place of training one."),
     click.option("--encoder", type=PATH, help="An earlier encoder, in place of pretraining."),
+    click.option(
+        "--grader", type=PATH, help="A grader on lesions to adapt, in place of a new one."
+    ),
     options.settings,
     click.option(
         "--until",
@@ -99,7 +102,13 @@ def _print_run(result: "RunResult") -> None:
     if "kappa" in metrics:
         print_lines(grading_lines(metrics))
     print_lines(other_omissions(metrics))
-    if "baseline" in metrics:
+    if "adapted" in metrics:
+        print_lines([f"Adapted with {metrics['labels']:,} grades: {result.folder / 'grader'}"])
+    if "adapted" in metrics and "baseline" in metrics:
+        print_lines(["Before adapting", *(f"  {x}" for x in grading_lines(metrics["baseline"]))])
+        if gain := metrics.get("gain"):
+            print_lines([f"Gain in kappa, on the same patients: {with_interval(gain, True)}"])
+    elif "baseline" in metrics:
         print_lines([f"Starting encoder: kappa {with_interval(metrics['baseline'])}"])
     report = result.results / "report.html"
     print_lines([f"Report: {report}" if report.exists() else f"Results: {result.results}"])

@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from lcl_core.api.detect import coco_results as coco_results
     from lcl_core.api.detect import detect as detect
     from lcl_core.api.embed import embed as embed
+    from lcl_core.api.evaluate import evaluate as evaluate
     from lcl_core.api.export import export as export
     from lcl_core.api.grade import write_grade_report as write_grade_report
     from lcl_core.api.grade_job import grade as grade
     from lcl_core.api.prepare import prepare as prepare
     from lcl_core.api.run import run as run
     from lcl_core.api.score import score as score
+    from lcl_core.api.select import select as select
     from lcl_core.api.sweep import sweep as sweep
     from lcl_core.api.tissue_evaluate import evaluate_tissue as evaluate_tissue
     from lcl_core.api.tissue_fit import fit_tissue as fit_tissue
@@ -37,12 +39,14 @@ _HOMES = {
     "load_detector": "inference.loading",
     "coco_results": "api.detect",
     "embed": "api.embed",
+    "evaluate": "api.evaluate",
     "export": "api.export",
     "grade": "api.grade_job",
     "load_grader": "inference.loading",
     "prepare": "api.prepare",
     "run": "api.run",
     "score": "api.score",
+    "select": "api.select",
     "sweep": "api.sweep",
     "evaluate_tissue": "api.tissue_evaluate",
     "fit_tissue": "api.tissue_fit",

@@ -55,7 +55,7 @@ def run(
     """Runs a preset or YAML file into the folder `out`, reusing the stages that are unchanged.
 
     `settings` has dotted keys, as `--set` does. `data`, `labels`, `columns`, `scale`, `lesions`,
-    `detector` and `encoder` are as on the command line.
+    `detector`, `encoder` and `grader` are as on the command line.
     """
     loaded = load_config(config, overrides(settings, shorthands))
     check_configs([loaded], check_stage(until))

@@ -14,6 +14,7 @@ SHORTHANDS = {
     "lesions": "lesions.path",
     "detector": "reuse.detector",
     "encoder": "reuse.encoder",
+    "grader": "reuse.grader",
 }
 _UNSET = object()
 

@@ -19,6 +19,10 @@ _OPTIONS = {
 _ABOUT_MARKS = [
     f"lesions.{key}" for key in ("images", "reader", "cohort", "score_on", "test_fraction")
 ]
+_NOT_ADAPTED = [
+    *("evaluator", "encoder", "pretrain", "detector", "lesions", "mining", "data.pretrain"),
+    *("reuse.detector", "reuse.encoder", "grader.pooling", "grader.mirror"),
+]
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,10 @@ def _all(keys: Iterable[str], reason: str) -> Iterator[_Idle]:
 
 
 def _idle_stages(config: Config, until: str) -> Iterator[_Idle]:
+    if config.adapts:
+        yield from _all(_NOT_ADAPTED, "a given grader is adapted (--grader), and keeps its parts")
+        reason = "adapting cross-validates, and sets the cuts in its own way"
+        yield from _all(("data.validation_fraction", "grader.cuts"), reason)
     if not config.embeds:
         reason = "this config's evaluator uses no encoder"
         yield from _all(("encoder", "reuse.encoder", "grader.pooling", "grader.mirror"), reason)

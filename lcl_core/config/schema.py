@@ -24,6 +24,7 @@ from lcl_core.config.origins import Traced
 from lcl_core.data.scale import DEFAULT_SCALE, Scale
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.models.decision import Grading
+from lcl_core.models.folder import ModelFolder, open_model
 from lcl_core.models.projection import Projection
 from lcl_core.models.start import EncoderStart
 from lcl_core.options import Options, Share
@@ -153,6 +154,8 @@ class Pretrain(Schedule):
 class Reuse(Options):
     detector: Path | None = None
     encoder: Path | None = None
+    #: A grader on lesions, to adapt. It takes the place of the detector, encoder and evaluator.
+    grader: Path | None = None
 
 
 class Config(Traced):
@@ -176,20 +179,30 @@ class Config(Traced):
         return self.embeds and self.pretrain is not None and self.reuse.encoder is None
 
     @property
+    def adapts(self) -> bool:
+        return self.reuse.grader is not None
+
+    @property
     def embeds(self) -> bool:
-        return self.evaluator.create().uses_encoder
+        return not self.adapts and self.evaluator.create().uses_encoder
 
     @property
     def measures_lesions(self) -> bool:
-        return self.evaluator.create().uses_lesions
+        return self.adapts or self.evaluator.create().uses_lesions
 
     @property
     def finds_lesions(self) -> bool:
         return self.mines or self.measures_lesions
 
     @property
+    def given_grader(self) -> ModelFolder | None:
+        return open_model(locate(self.reuse.grader), "grader") if self.reuse.grader else None
+
+    @property
     def given_detector(self) -> Path | None:
         """The one that stands in for training one."""
+        if grader := self.given_grader:
+            return grader.path
         given = self.reuse.detector or (
             None if self.lesions.path else self.lesions.default_detector
         )

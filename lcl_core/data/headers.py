@@ -34,7 +34,9 @@ VOCABULARY: Vocabulary = {
     "eye": _ranks("eye laterality side", "eye_side image_laterality exam_eye"),
     "split": _ranks("split subset partition usage", "set"),
     "gradable": _ranks("gradable gradeable adjudicated_gradable is_gradable"),
+    "chosen": _ranks("chosen_by"),
 }
+CAMERA = _ranks("camera", "camera_model camera_name camera_type camera_id", "device device_model")
 YES = {"yes", "y", "true", "x"}
 NO = {"0", "00", "no", "n", "false"}
 UNKNOWN = {"", "na", "nan", "null", "none", "unknown"}

@@ -26,6 +26,7 @@ _COLUMNS = {
     "blue": [["b", "blue"]],
     "colour": [["colour", "color", "rgb", "hex"]],
 }
+_SUMS = {"total", "totals", "grandtotal", "subtotal", "sum"}
 _VOID = {"void", "ignore", "unknown"}
 
 
@@ -53,6 +54,8 @@ def read_label_map(path: Path) -> list[MaskClass]:
         lines = (line.strip() for line in read_text(path, megabytes=100).splitlines())
         entries = [_cells(line) for line in lines if line and not line.startswith("#")]
     classes = [_parsed(entry) for entry in entries]
+    # A spreadsheet's last row may add up the numbers above it.
+    classes = [each for each in classes if plain(each.name) not in _SUMS]
     if numbered := [each for each in classes if each.number is not None or each.colour]:
         # A line with no number among them is a header.
         classes = numbered
@@ -75,6 +78,8 @@ def _headed(path: Path) -> list[list[str]]:
         return []
     entries = []
     for row in rows:
+        if _SUMS.intersection(map(plain, row.cells.values())):
+            continue
         given = {role: whole_number(row[role]) for role in _NUMBERS if role in row.cells}
         if None in given.values():
             raise LclError(f"{row.where}: expected whole numbers for {', '.join(given)}.")

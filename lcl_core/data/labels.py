@@ -12,6 +12,7 @@ from lcl_core.data.lookup import EYES, in_patients_folders, index_paths, photo_s
 from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, load_scale, plain
+from lcl_core.data.selection import CHOOSER, chosen_problem
 from lcl_core.data.tables import Row, TableFile, Vocabulary
 from lcl_core.errors import LclError, examples, suggest
 from lcl_core.support.progress import log
@@ -34,6 +35,8 @@ class Label:
     split: Split | None = None
     patient: str | None = None
     eye: str | None = None
+    #: By `lcl select`, and so no part of a random sample.
+    chosen: bool = field(default=False, compare=False)
 
 
 def read_labels(
@@ -88,7 +91,8 @@ def to_label(row: Row, scale: Scale) -> Label:
     if not row["image"]:
         raise LclError(f"{row.where}: no image is named.")
     grade = None if plain(row["gradable"]) in NO else read_grade(row["grade"], scale, row.where)
-    return Label(row["image"], grade, row.where, read_split(row), _patient(row), _eye(row))
+    chosen = plain(row["chosen"]) == plain(CHOOSER)
+    return Label(row["image"], grade, row.where, read_split(row), _patient(row), _eye(row), chosen)
 
 
 def read_split(row: Row) -> Split | None:
@@ -146,7 +150,7 @@ def attach_tables(
 ) -> Dataset:
     """As `attach`, for several tables, each with those of `paths` that it may speak of."""
     found: dict[Path, Label] = {}
-    missing = []
+    missing, chosen = [], dict[Path, None]()
     folders = {path: split_of(path, root) for path in paths} if root else {}
     numbered_apart = _splits_that_reuse_names(folders)
 
@@ -158,6 +162,8 @@ def attach_tables(
         index = index_paths(own).for_table(names)
         for name, label in zip(names, labels, strict=True):
             path = index.one(name, label.where, partial(in_split, label))
+            if path and label.chosen and label.grade is not None:
+                chosen[path] = None
             if path is None or (
                 {label.split, folders.get(path)} <= numbered_apart and not in_split(label, path)
             ):
@@ -188,7 +194,8 @@ def attach_tables(
         photos,
         counted("missing_photograph", "labels have no photograph", absent, grades)
         + counted("unlabelled", "photographs have no label", [p for p in paths if p not in found])
-        + counted("ungradable", "photographs have a blank or ungradable label", ungradable),
+        + counted("ungradable", "photographs have a blank or ungradable label", ungradable)
+        + chosen_problem(chosen),
     )
 
 

@@ -7,6 +7,7 @@ from lcl_core.data.gate import Gate
 from lcl_core.data.groups import Groups, same
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Photo, Problem, Split
+from lcl_core.data.splits import Mask
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,15 @@ class Cohort:
     test_is_drawn: bool
     #: Test photographs that were left out because they trained a reused model.
     stale: list[PreparedPhoto]
+    #: The same, because `lcl select` chose them or their patients.
+    unfair: list[PreparedPhoto]
     #: Those whose picture is marked or trained a reused model, where its patient may be unknown.
     recognised: list[PreparedPhoto]
+    #: For each of `items`: whether it could be tested on, had it not been needed to train.
+    testable: Mask
+    #: Whether `lcl select` chose it, and whether it is only read for its patient's grades.
+    chosen: Mask
+    oversampled: Mask
 
     def split(self, *splits: Split) -> list[PreparedPhoto]:
         return [item for item in self.items if item.photo.split in splits]

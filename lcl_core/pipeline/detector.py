@@ -64,7 +64,7 @@ def obtain_detector(
     context: Context, truth: Truth | None, labelled: Sequence[PreparedPhoto]
 ) -> ModelRef:
     path, gates = context.config.given_detector, context.cohort.gates
-    if path and context.config.reuse.detector is None:
+    if path and context.config.reuse.detector is None and not context.config.adapts:
         name = context.config.lesions.default_detector
         log.warning("No lesion marks are given (--lesions), so the detector '%s' finds them.", name)
     if path and path.is_dir():

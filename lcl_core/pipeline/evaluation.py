@@ -1,19 +1,15 @@
-"""Builds a grader on an encoder or a detector, and applies it to the test set."""
+"""Builds a grader on an encoder or a detector."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import SPLITS
-from lcl_core.models.decision import Decision
+from lcl_core.pipeline.adapting import adapting
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.context import Context
 from lcl_core.pipeline.features import Features, embed, look_at, measure
-from lcl_core.pipeline.fitting import FineTuning, Fitting, Head
+from lcl_core.pipeline.fitting import FineTuning, Fitting
 
 
 @dataclass(frozen=True)
@@ -26,21 +22,6 @@ class Evaluation:
     features: Features
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """A grader's view of the graded test photographs."""
-
-    decision: Decision
-    scores: NDArray[np.float32]
-    validation: dict[str, Any]
-    #: Those that `lcl grade` would send to review.
-    withheld: NDArray[np.bool_]
-
-    @property
-    def grades(self) -> NDArray[np.int_]:
-        return self.decision.grades(self.scores)
-
-
 def evaluate(
     context: Context,
     encoder: ModelRef | None,
@@ -48,6 +29,10 @@ def evaluate(
     labelled: list[PreparedPhoto],
 ) -> Evaluation:
     config, cohort = context.config, context.cohort
+    if config.adapts:
+        assert detector is not None
+        own = adapting(context, detector, labelled)
+        return Evaluation(own, context.train(own, [cohort.gates.grader]), None, own.site.measures)
     # All of them, so that every label fraction, draw and fold shares what is computed.
     graded, gates = cohort.graded(*SPLITS), [cohort.gates.grader]
     people, looks = cohort.people_of(labelled), look_at(context, graded)
@@ -65,11 +50,3 @@ def evaluate(
     fit = context.train(stage, gates)
     tuned = ModelRef.made_by(fit)
     return Evaluation(stage, fit, tuned, embed(context, tuned, cohort.graded("test")))
-
-
-def predict(evaluation: Evaluation, items: list[PreparedPhoto]) -> Predictions:
-    head = Head.read(evaluation.fit.folder)
-    scores = head.score(evaluation.stage, evaluation.features, items)
-    looks = evaluation.stage.looks.of(items).astype(float)
-    withheld = np.array([head.decision.status(each[0], each[1:]) != "ok" for each in looks])
-    return Predictions(head.decision, scores, head.validation, withheld)

@@ -52,11 +52,17 @@ class Head:
     def score(
         self, fitting: "Fitting", features: Features, items: Sequence[PreparedPhoto]
     ) -> NDArray[np.float32]:
-        evaluator = fitting.evaluator
-        scores = apply_head(evaluator.create().head(self.weights), features.of(items))
+        scores = fitting.scores(self, features, items)
         if not np.isfinite(scores).all():
-            raise LclError(f"The evaluator '{evaluator.name}' gives scores that are not finite.")
-        return self.decision.fuse(scores, fitting.eyes(items))
+            name = fitting.evaluator.name
+            raise LclError(f"The evaluator '{name}' gives scores that are not finite.")
+        return scores
+
+
+def judged_eyes(looks: Features, items: Sequence[PreparedPhoto]) -> list[PreparedPhoto]:
+    """As in `lcl grade`, an eye that cannot be judged is blended with no other."""
+    judged = looks.of(items)[:, :1].ravel() >= LEAST_QUALITY
+    return [i if ok else i.changed(eye=None) for i, ok in zip(items, judged, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -78,10 +84,11 @@ class Fitting(Training):
     def build(self, folder: Path, runtime: Runtime) -> None:
         self.fit(folder, runtime).write(folder)
 
-    def eyes(self, items: Sequence[PreparedPhoto]) -> list[PreparedPhoto]:
-        """As in `lcl grade`, an eye that cannot be judged is blended with no other."""
-        judged = self.looks.of(items)[:, :1].ravel() >= LEAST_QUALITY
-        return [i if ok else i.changed(eye=None) for i, ok in zip(items, judged, strict=True)]
+    def scores(
+        self, head: Head, features: Features, items: Sequence[PreparedPhoto]
+    ) -> NDArray[np.float32]:
+        scores = apply_head(self.evaluator.create().head(head.weights), features.of(items))
+        return head.decision.fuse(scores, judged_eyes(self.looks, items))
 
     def fit(self, folder: Path, runtime: Runtime, embedder: Embedder | None = None) -> Head:
         labelled, grades = self.labelled, grades_of(self.labelled)
@@ -95,7 +102,11 @@ class Fitting(Training):
         fit: Fit = self.evaluator.create().fit(data, job)
         held = np.isfinite(fit.held_out_scores)
         items = [item for item, is_held in zip(labelled, held, strict=True) if is_held]
-        scores, grades, eyes = fit.held_out_scores[held], grades[held], self.eyes(items)
+        scores, grades, eyes = (
+            fit.held_out_scores[held],
+            grades[held],
+            judged_eyes(self.looks, items),
+        )
         decision = Decision.fit(scores, grades, eyes, self.scale, self.grader)
         where = f"{len(items):,} held-out photographs of this grader's training set"
         decision = decision.measured_on(where, self.looks.of(labelled))

@@ -61,6 +61,8 @@ class Gathered:
     #: Of the sets that are tested on, with the splits that they would have been given.
     unusable: list[Photo]
     problems: list[Problem]
+    #: As in `PhotoSet`.
+    oversampled: frozenset[Path] = frozenset()
 
     def people(self, count: int | None = None) -> Groups:
         """Among the first `count` photographs alone, or among all."""
@@ -100,7 +102,8 @@ def gather(
     pictures = Matching(Pictures([replace(item, store=None) for item in items])).values(cache)
     others = aliases(items, [each.namespace for each in sets for _ in each.items])
     stretches = slice(0, drawn), slice(drawn, graded), slice(graded, len(items))
-    return Gathered(items, *stretches, pictures, others, unusable, problems)
+    oversampled = inputs.main.oversampled.union(*(e.oversampled for e in inputs.for_training))
+    return Gathered(items, *stretches, pictures, others, unusable, problems, oversampled)
 
 
 def _ungraded(photos: PreparedSet) -> PreparedSet:

@@ -1,13 +1,17 @@
 """Reads a run's label files and marks, before any work starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from lcl_core.config.schema import Config, DataSource
-from lcl_core.data.records import Dataset, MarkSet
+from lcl_core.data.records import Dataset, MarkSet, Problem
 from lcl_core.data.scale import Scale
 from lcl_core.data.seen import Seen
+from lcl_core.data.selection import ENOUGH, patients_of, survey
 from lcl_core.data.store import Store
 from lcl_core.errors import LclError
 from lcl_core.files import require_file
@@ -17,7 +21,13 @@ from lcl_core.models.folder import open_model
 from lcl_core.pipeline.ancestry import ancestry
 from lcl_core.pipeline.lesion_names import lesion_names, refuse_unknown_lesions
 from lcl_core.pipeline.namespaces import Namespace
-from lcl_core.pipeline.refusals import idle_keys, refuse_idle, require_detector, require_grades
+from lcl_core.pipeline.refusals import (
+    idle_keys,
+    refuse_idle,
+    require_adaptable,
+    require_detector,
+    require_grades,
+)
 from lcl_core.pretraining.start import starts
 from lcl_core.sources.marks import read_marks_beside
 from lcl_core.sources.prepared import open_dataset
@@ -29,6 +39,8 @@ class PhotoSet:
     dataset: Dataset
     #: Set for a folder that `lcl prepare` wrote.
     store: Store | None
+    #: Those that are outside a fair sample of the set, and read for their patients' grades.
+    oversampled: frozenset[Path] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,7 @@ def input_paths(config: Config) -> list[Path]:
 
 def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inputs:
     data = config.data
+    require_adaptable(config)
     if needs_detector:
         require_detector(config)
     if data.folds and (data.fold >= data.folds or data.test):
@@ -72,6 +85,8 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
     main = _read(data, data.scale, "--data PATH")
     if needs_grades:
         advice = "Give a label file (--labels FILE), or stop at the encoder (--until pretrain)."
+        if config.adapts:
+            advice = "Give a label file (--labels FILE), such as lcl select's, filled in."
         require_grades(main.dataset, data, advice)
     for_training = [_read(each, data.scale, "data.train") for each in data.train]
     for photos, source in zip(for_training, data.train, strict=True):
@@ -81,6 +96,9 @@ def read_inputs(config: Config, needs_grades: bool, needs_detector: bool) -> Inp
         require_grades(for_testing.dataset, data.test, "Give its label file (data.test.labels).")
     marked = _read_marks(config, main) if needs_detector and config.lesions.path else None
     graded, marks = [each.dataset for each in for_training], marked.marks if marked else None
+    if config.adapts:
+        main, for_training = _surveyed(main), [_surveyed(each) for each in for_training]
+        for_testing = for_testing and _surveyed(for_testing)
     return Inputs(
         main,
         [_read(each, data.scale, "data.pretrain") for each in data.pretrain if config.pretrains],
@@ -123,6 +141,20 @@ def _read(source: DataSource, scale: Scale, option: str) -> PhotoSet:
         raise LclError(f"No photographs are named. Give their folder: {option}.")
     found = open_dataset(Source(source.path, source.labels, source.columns, scale), source.reader)
     return PhotoSet(Namespace.of(source.cohort, found[0]), *found[1:])
+
+
+def _surveyed(photos: PhotoSet) -> PhotoSet:
+    """Graded patients, and a sample of a large folder, so that not all of it goes to disk again."""
+    listed = photos.dataset.photos
+    typical, people = survey(listed), patients_of(listed)
+    kept = typical | np.isin(people, people[[photo.grade is not None for photo in listed]])
+    if photos.store or kept.all():
+        return photos
+    what = f"photographs with no grade are not read, as {ENOUGH:,} show what the site's are like"
+    note = Problem("not_needed", f"{(~kept).sum():,} {what}", [])
+    dataset = Dataset([*compress(listed, kept)], [*photos.dataset.problems, note])
+    oversampled = frozenset(photo.path for photo in compress(listed, kept & ~typical))
+    return replace(photos, dataset=dataset, oversampled=oversampled)
 
 
 def _read_marks(config: Config, main: PhotoSet) -> MarkedSet:

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from lcl_core.config.schema import Config
 from lcl_core.data.items import PreparedPhoto
+from lcl_core.data.selection import ALL_CHOSEN
 from lcl_core.data.splits import label_subset
 from lcl_core.errors import LclError
 from lcl_core.pipeline.cohort import Cohort
 from lcl_core.support.seeds import derive
+
+#: Of 20 photographs, some may have turned out to be ungradable.
+FEWEST_TO_ADAPT = 10
 
 
 def choose_labels(config: Config, cohort: Cohort) -> list[PreparedPhoto]:
@@ -36,7 +41,14 @@ def require_scorable(config: Config, cohort: Cohort, labelled: Sequence[Prepared
             "than two different grades. Add labels, or read more (data.label_count, "
             "data.label_fraction)."
         )
-    if not cohort.graded("test"):
+    if config.adapts and len(labelled) < FEWEST_TO_ADAPT:
+        raise LclError(
+            f"{path}: {len(labelled)} labelled photographs are left for training, too few to "
+            "adapt a grader. Grade 20 or more; lcl select lists which."
+        )
+    if not cohort.graded("test") and (config.data.test or not config.adapts):
+        if all(item.photo.grade is None for item in compress(cohort.items, ~cohort.chosen)):
+            raise LclError(f"{config.data.labels or path}: {ALL_CHOSEN}")
         why = "".join(f" {problem}." for problem in cohort.left_out)
         raise LclError(
             f"{path}: no graded photograph is left for the test.{why} "

@@ -7,12 +7,25 @@ from lcl_core.config.loading import load_config, presets
 from lcl_core.config.schema import Config, DataSource
 from lcl_core.data.records import Dataset, MarkSet
 from lcl_core.errors import LclError
+from lcl_core.models.decision import Decision
+from lcl_core.models.rescaling import on_scale
 
 
 def require_grades(dataset: Dataset, source: DataSource, advice: str) -> None:
     if not _has_grades(dataset):
         notes = "".join(f" {p}" for p in dataset.problems if p.kind == "not_labels")
         raise LclError(f"{source.path}: found no grades. {advice}{notes}")
+
+
+def require_adaptable(config: Config) -> None:
+    if (grader := config.given_grader) is None:
+        return
+    if "encoder" in grader.description or "detector" not in grader.description:
+        raise LclError(
+            f"{grader.path}: has an encoder, and only a grader on lesions alone can be adapted. "
+            f"To fit a new head on its encoder: lcl run CONFIG --encoder {grader.path}."
+        )
+    on_scale(Decision.parse(grader["decision"], str(grader.path)), config.data.scale, grader.path)
 
 
 def require_detector(config: Config) -> None:

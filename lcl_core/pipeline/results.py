@@ -15,7 +15,14 @@ from lcl_core.metrics.grading import (
     resampled_kappas,
 )
 from lcl_core.metrics.resampling import interval
-from lcl_core.pipeline.evaluation import Predictions, predict
+from lcl_core.pipeline.adapting import Adapting
+from lcl_core.pipeline.predictions import (
+    Predictions,
+    by_parent,
+    cross_validate,
+    predict,
+    to_cross_validate,
+)
 from lcl_core.pipeline.stages import Outcome
 
 
@@ -23,20 +30,33 @@ from lcl_core.pipeline.stages import Outcome
 class Tested:
     items: list[PreparedPhoto]
     main: Predictions
+    #: Of the starting encoder, or of the grader that was adapted.
     baseline: Predictions | None
+    #: Whether they are the labelled photographs, each graded by a fit without its patient.
+    cross_validated: bool = False
 
 
 def results_on_test(outcome: Outcome) -> Tested | None:
-    if outcome.evaluation is None:
+    if (evaluation := outcome.evaluation) is None:
         return None
-    items = outcome.context.cohort.graded("test")
-    baseline = predict(outcome.baseline, items) if outcome.baseline else None
-    return Tested(items, predict(outcome.evaluation, items), baseline)
+    cohort, stage = outcome.context.cohort, evaluation.stage
+    items = cohort.graded("test")
+    if not isinstance(stage, Adapting):
+        baseline = predict(outcome.baseline, items) if outcome.baseline else None
+        return Tested(items, predict(evaluation, items), baseline)
+    if items:
+        return Tested(items, predict(evaluation, items), by_parent(stage, items))
+    if not (items := to_cross_validate(stage, cohort)):
+        return None
+    main = cross_validate(evaluation, stage, cohort, items)
+    return Tested(items, main, by_parent(stage, items), cross_validated=True)
 
 
 def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     context, cohort = outcome.context, outcome.context.cohort
     metrics = _grader_metrics(outcome, tested) if tested else {}
+    if context.config.adapts and outcome.evaluation:
+        metrics |= {"labels": len(outcome.labelled), "adapted": _adaptation(outcome, tested)}
     if outcome.detector:
         metrics["detector"] = (outcome.detector_test[0] if outcome.detector_test else {}) | {
             "grades_read": outcome.detector.open("detector")["made"].get("grades_read", 0)
@@ -63,16 +83,29 @@ def run_metrics(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     }
 
 
-def _omitted(outcome: Outcome) -> dict[str, Any]:
+def _adaptation(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
+    """How many of the grades that it learnt from could have given no figure."""
+    cohort, labelled = outcome.context.cohort, {id(item) for item in outcome.labelled}
+    rows = np.array([id(item) in labelled for item in cohort.items], bool)
+    return {
+        "cross_validated": bool(tested and tested.cross_validated),
+        "chosen": int(cohort.chosen[rows].sum()),
+        "untestable": int((~cohort.testable[rows]).sum()),
+    }
+
+
+def _omitted(outcome: Outcome, tested: Tested) -> dict[str, Any]:
     """The graded photographs that might have been in the test set, and are not."""
     cohort, data = outcome.context.cohort, outcome.context.config.data
     given = [photo for photo in cohort.unusable if photo.split == "test"]
+    is_drawn = cohort.test_is_drawn or tested.cross_validated
     groups = {
         "refused": [] if data.folds else given,
         "refused_before_split": [
-            photo for photo in cohort.unusable if photo.split != "test" and cohort.test_is_drawn
+            photo for photo in cohort.unusable if photo.split != "test" and is_drawn
         ],
         "seen_by_model": [item.photo for item in cohort.stale],
+        "chosen": [item.photo for item in cohort.unfair],
     }
     absent = (grade for problem in cohort.problems for grade in problem.grades)
     return {"listed_without_file": refused_metrics(absent, data.scale)} | {
@@ -84,18 +117,17 @@ def _omitted(outcome: Outcome) -> dict[str, Any]:
 def _grader_metrics(outcome: Outcome, tested: Tested) -> dict[str, Any]:
     truth, people = grades_of(tested.items), outcome.context.cohort.people_of(tested.items)
 
-    def measured(predicted: Predictions, rows: Any = slice(None)) -> dict[str, Any]:
-        decision, scores = predicted.decision, predicted.scores[rows]
-        point = decision.screening
-        said = (scores >= point.threshold, point.probability(scores)) if point else ()
+    def measured(said: Predictions, rows: Any = slice(None)) -> dict[str, Any]:
+        scale, point = said.decision.scale, said.decision.screening
+        referrals = (said.referred[rows], said.probabilities[rows]) if point else ()
         result = grading_metrics(
-            truth[rows], predicted.grades[rows], scores, people[rows], decision.scale, *said
+            truth[rows], said.grades[rows], said.scores[rows], people[rows], scale, *referrals
         )
         if point:
             result["screening"]["target_sensitivity"] = point.target_sensitivity
-        return result | {"validation": predicted.validation}
+        return result | {"validation": said.validation}
 
-    metrics = measured(tested.main) | {"labels": len(outcome.labelled)} | _omitted(outcome)
+    metrics = measured(tested.main) | {"labels": len(outcome.labelled)} | _omitted(outcome, tested)
     withheld = tested.main.withheld
     metrics["withheld"] = refused_metrics(truth[withheld], tested.main.decision.scale)
     if withheld.any() and not withheld.all():

@@ -10,6 +10,7 @@ from lcl_core.data.gate import Gate
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import SPLITS, Problem, counted
 from lcl_core.data.seen import Seen
+from lcl_core.data.selection import are_chosen
 from lcl_core.data.splits import TEST, TRAIN, Mask, given_splits, highest_in_group
 from lcl_core.pipeline.cache import StageCache
 from lcl_core.pipeline.cohort import Cohort, Gates
@@ -20,6 +21,7 @@ _REASONS = {
     "leak": "kept from the grader, as copies or patients of a held-out split",
     "held_out": "kept from training, as a set in data.train holds them or their patients out",
     "seen_by_model": "kept from the test, as they trained a reused model",
+    "chosen": "kept from the test, as lcl select chose them or their patients",
     "detector_leak": "kept from the detector, as copies or patients of a test set",
     "seen_by_detector": "kept from the detector's test, as they trained it",
 }
@@ -44,10 +46,12 @@ def assign_roles(
 
     known_pictures = seen.covers_pictures(items)
     known = anyone(known_pictures | gathered.patients_in(seen))
+    chosen = are_chosen([item.photo for item in items], gathered.problems) & ~marked
+    untestable = known | anyone(chosen)
     given, splits = given_splits(items), np.full(len(items), TRAIN)
     # Drawn among these photographs alone, so that arms with and without marks share them.
     own_people = gathered.people(gathered.drawn.stop)
-    splitting = graded_splitting(config, items[gathered.drawn], own_people, known[drawn])
+    splitting = graded_splitting(config, items[gathered.drawn], own_people, untestable[drawn])
     splits[drawn] = splitting.values(cache)
     # Cross-validation leaves the given test set untouched.
     spared = drawn & (given == TEST) & bool(data.folds)
@@ -55,7 +59,7 @@ def assign_roles(
     held_out = ~marked & anyone(held_elsewhere) & ~held
     leaks = ~marked & (splits < highest_in_group(splits, people)) & ~held_out
     stale = held & known & ~spared
-    tested = held & ~stale & ~spared
+    tested = held & ~untestable & ~spared
     grader = upstream = Gate.around(items, people, tested, held | held_elsewhere)
     if data.folds and data.pretrain_on_folds:
         upstream = Gate.around(items, people, tested & False, spared | held_elsewhere)
@@ -72,6 +76,7 @@ def assign_roles(
     marked_leaks = would_train & ~(upstream.admits(items) & detector.admits(items))
 
     reasons = {"leak": leaks, "held_out": held_out, "seen_by_model": stale}
+    reasons["chosen"] = held & untestable & ~known & ~spared
     reasons |= {"detector_leak": marked_leaks, "seen_by_detector": marked_stale}
     kept = ~np.any([spared, *reasons.values()], axis=0)
     own, theirs = (
@@ -79,7 +84,7 @@ def assign_roles(
         for mask in (kept & ~marked, kept & marked)
     )
     pictures = gathered.pictures
-    repeats = find_repeats(_chosen(items, ~marked), pictures[~marked])
+    repeats = find_repeats(_among(items, ~marked), pictures[~marked])
     return Cohort(
         items=own,
         people=people[kept & ~marked],
@@ -91,8 +96,12 @@ def assign_roles(
         problems=[*gathered.problems, *repeats],
         unusable=gathered.unusable,
         test_is_drawn=bool((held & (given != TEST)).any()),
-        stale=_chosen(items, stale),
-        recognised=_chosen(items, known_pictures | np.isin(pictures, pictures[marked])),
+        stale=_among(items, stale),
+        unfair=_among(items, reasons["chosen"]),
+        recognised=_among(items, known_pictures | np.isin(pictures, pictures[marked])),
+        testable=(drawn & ~untestable)[kept & ~marked],
+        chosen=chosen[kept & ~marked],
+        oversampled=np.array([item.photo.path in gathered.oversampled for item in own], bool),
     )
 
 
@@ -102,10 +111,10 @@ def _mask(count: int, rows: slice) -> Mask:
     return mask
 
 
-def _chosen(items: Sequence[PreparedPhoto], mask: Mask) -> list[PreparedPhoto]:
+def _among(items: Sequence[PreparedPhoto], mask: Mask) -> list[PreparedPhoto]:
     return [items[i] for i in np.flatnonzero(mask).tolist()]
 
 
 def _left_out(items: Sequence[PreparedPhoto], reasons: dict[str, Mask]) -> list[Problem]:
-    files = {kind: [i.photo.path for i in _chosen(items, mask)] for kind, mask in reasons.items()}
+    files = {kind: [i.photo.path for i in _among(items, mask)] for kind, mask in reasons.items()}
     return [problem for kind in files for problem in counted(kind, _REASONS[kind], files[kind])]

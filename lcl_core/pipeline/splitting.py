@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.config.schema import Config
+from lcl_core.config.schema import Config, Data
 from lcl_core.data.groups import Groups
 from lcl_core.data.items import PreparedPhoto, contents
 from lcl_core.data.splits import TEST, TRAIN, VAL, Mask, carve, given_splits
 from lcl_core.files import digest
 from lcl_core.pipeline.gathering import Numbering
+
+#: With fewer grades, a run that adapts spares none for a test set, and cross-validates.
+_ENOUGH_TO_SPLIT = 500
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Splitting(Numbering):
     name = "split"
     items: list[PreparedPhoto]
     people: Groups
-    #: Who trained a reused model, and so goes to the test set last.
+    #: Who trained a reused model or was chosen for grading, and so goes to the test set last.
     seen: Mask
     seed: int
     folds: int | None
@@ -64,7 +67,16 @@ def graded_splitting(
     # With no grade in `data.test`, the main set must not stand in for it.
     untestable = data.test and all(i.photo.grade is None for i in items if i.photo.split == "test")
     fractions = 0 if untestable else data.test_fraction, data.validation_fraction
+    if config.adapts:
+        count = sum(i.photo.grade is not None and not s for i, s in zip(items, seen, strict=True))
+        fractions = fractions[0] if count >= _ENOUGH_TO_SPLIT or _asks_for_test(config) else 0, 0
     return Splitting(items, people, seen, data.seed, data.folds, data.fold, *fractions)
+
+
+def _asks_for_test(config: Config) -> bool:
+    """A saved config cannot say who set a key, so a changed one counts too."""
+    is_changed = config.data.test_fraction != Data().test_fraction
+    return config.data.limits_labels or is_changed or config.was_set("data.test_fraction")
 
 
 def marked_splits(

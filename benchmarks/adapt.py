@@ -1,0 +1,138 @@
+"""What few grades buy: python -m benchmarks.adapt DATA OUT [SET]...
+
+DATA holds the folders odir, eyepacs, idrid and deepdrid. Each set goes once through the stages of
+`lcl run adapt`, which OUT keeps. Each draw of labels then repeats only that run's fit.
+"""
+
+import argparse
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lcl_cli.main import tune_process
+from lcl_core.config.loading import load_config, parse_settings
+from lcl_core.data.items import grades_of
+from lcl_core.data.selection import one_of_each, spread_over
+from lcl_core.data.splits import label_subset
+from lcl_core.imaging.gradability import LEAST_QUALITY
+from lcl_core.metrics.grading import kappa_of_sums, moments
+from lcl_core.metrics.resampling import interval, resampled_by
+from lcl_core.metrics.wording import number, with_interval
+from lcl_core.pipeline.cache import StageCache
+from lcl_core.pipeline.inputs import read_inputs
+from lcl_core.pipeline.stages import run_stages
+from lcl_core.support.seeds import generator
+from lcl_core.training.runtime import Runtime
+
+#: The split that is tested on. EyePACS has too few photographs for one, so each draw takes its
+#: labels from half of the patients, and is tested on the others.
+TESTED = {"odir": "test", "eyepacs": None, "idrid": "test", "deepdrid": "val"}
+DRAWS, COUNTS, CHOSEN_COUNTS = 20, (20, 40, 160, "all"), (20, 40)
+
+
+class Trial:
+    def __init__(self, name, data, out, settings):
+        config = load_config("adapt", settings | {"data.path": data / name})
+        self.runtime, inputs = Runtime(config.hardware), read_inputs(config, True, True)
+        cache = StageCache(out / name / "stages", self.runtime)
+        outcome = run_stages(config, inputs, "evaluate", cache, self.runtime)
+        self.stage, self.cohort = outcome.evaluation.stage, outcome.context.cohort
+        self.split, self.site, self.items = TESTED[name], self.stage.site, self.cohort.items
+        self.graded = np.array([item.photo.grade is not None for item in self.items])
+        self.truth = np.zeros(len(self.items), int)
+        self.truth[self.graded] = grades_of(self.among(self.graded))
+        self.judged = self.site.looks.of(self.items)[:, 0] >= LEAST_QUALITY
+        self.scores = self.site.scores(self.site.decision, self.items)
+
+    def among(self, mask):
+        return [self.items[row] for row in np.flatnonzero(mask)]
+
+    def held(self, draw):
+        people = self.cohort.people
+        if self.split:
+            return np.isin(people, people[[i.photo.split == self.split for i in self.items]])
+        return np.isin(people, generator(draw, "half").permutation(np.unique(people))[::2])
+
+    def labels(self, rule, count, free, draw):
+        rng, pool = generator(draw, rule), self.among(free)
+        if count == "all" or count >= len(pool):
+            return pool
+        if rule == "stratified":
+            return label_subset(pool, count / len(pool), draw)
+        if rule == "random":
+            return [pool[row] for row in rng.choice(len(pool), count, replace=False)]
+        rows = one_of_each(free & self.judged, self.cohort.people, self.cohort.pictures, count, rng)
+        rows = rows[spread_over(self.scores[rows], self.site.decision.cuts, count, rng)]
+        return [self.items[row] for row in rows]
+
+    def measure(self, rule=None, count=None, **grading):
+        """Mean kappa over the draws and its resamples; and sensitivity and specificity."""
+        sums, rates = [], []
+        for draw in range(DRAWS):
+            held, decision = self.held(draw), self.site.decision
+            if rule:
+                decision = (
+                    replace(
+                        self.stage,
+                        labelled=self.labels(rule, count, self.graded & ~held, draw),
+                        typical=~held & ~self.cohort.oversampled,
+                        chosen=np.full(len(held), rule == "select"),
+                        grader=self.stage.grader.model_copy(update=grading),
+                    )
+                    .fit(Path(), self.runtime)
+                    .decision
+                )
+            scores = self.site.scores(decision, self.items)
+            tested = held & self.graded & self.cohort.testable
+            sums.append(moments(self.truth, decision.grades(scores)) * tested[:, None])
+            sick = self.truth >= decision.scale.referable_from
+            right = (scores >= decision.screening.threshold) == sick
+            rates.append([right[tested & sick].mean(), right[tested & ~sick].mean()])
+        sums = np.stack(sums, axis=1)
+        resamples = kappa_of_sums(resampled_by(self.cohort.people, sums))
+        # Draws are resampled too.
+        drawn = generator(0, "draws").integers(DRAWS, size=resamples.shape)
+        resamples = np.take_along_axis(resamples, drawn, axis=1).mean(axis=1)
+        return np.r_[kappa_of_sums(sums.sum(axis=0)).mean(), resamples], np.mean(rates, axis=0)
+
+
+def shown(kappas, signed=False):
+    return with_interval({"kappa": kappas[0], "kappa_interval": interval(kappas[1:])}, signed)
+
+
+def table(header, rows):
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print()
+
+
+def report(name, trial):
+    before, rates = trial.measure()
+    rows = [["none", shown(before), "", "", *map(number, rates)]]
+    for count in COUNTS:
+        after, rates = trial.measure("stratified", count)
+        alone = number(trial.measure("stratified", count, fuse_eyes=False)[0][0])
+        rows.append([count, shown(after), shown(after - before, True), alone, *map(number, rates)])
+    header = ["Kappa", "Gain", "Kappa, each eye alone", "Sensitivity", "Specificity"]
+    table([f"{name}: labels", *header], rows)
+    rows = []
+    for count in CHOSEN_COUNTS:
+        chosen, random = (trial.measure(rule, count)[0] for rule in ("select", "random"))
+        rows.append([count, shown(chosen), shown(random), shown(chosen - random, True)])
+    table([f"{name}: labels", "Chosen by select", "Random", "Difference"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("sets", nargs="*", default=[*TESTED])
+    parser.add_argument("--set", action="append", default=[], help="as for lcl run")
+    given = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lcl").setLevel(logging.INFO)
+    tune_process()
+    for name in given.sets:
+        report(name, Trial(name, given.data, given.out, parse_settings(given.set)))

@@ -1,0 +1,40 @@
+"""The report of `lcl evaluate`. Like a run's, it names no file and no patient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcl_core.data.scale import Scale
+from lcl_core.metrics.curves import Curve
+from lcl_core.metrics.omissions import omissions
+from lcl_core.report.page import embedded, render
+from lcl_core.report.plots import as_image, lines
+
+
+@dataclass(frozen=True)
+class Mistake:
+    #: Its row in `predictions.csv`, from 1.
+    number: int
+    pixels: NDArray[np.uint8]
+    truth: int
+    grade: int
+
+
+def draw_evaluation(
+    metrics: dict[str, Any],
+    scale: Scale,
+    model: str,
+    roc: Curve | None,
+    mistakes: Sequence[Mistake],
+) -> str:
+    errors = [
+        vars(each)
+        | {"name": f"Row {each.number} of predictions.csv", "image": embedded(each.pixels)}
+        for each in mistakes
+    ]
+    curve = roc and as_image(lines({"": roc}, "1 - specificity", "Sensitivity", unit=True))
+    values = {"scale": scale.dump(), "model": model, "roc": curve, "errors": errors}
+    return render("evaluation", metrics=metrics, omissions=omissions(metrics), **values)
