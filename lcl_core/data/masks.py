@@ -12,6 +12,7 @@ from lcl_core.data.mask_colours import Mask, open_mask
 from lcl_core.data.records import Mark, MarkedPhoto, Photo
 from lcl_core.data.scale import plain
 from lcl_core.errors import LclError
+from lcl_core.imaging.connected import components as components
 from lcl_core.imaging.picture import Facts
 
 _VESSELS = re.compile("(blood)?vessels?")
@@ -50,24 +51,6 @@ def is_vessel(name: str) -> bool:
 
 def one_lesion(path: Path, lesion: str) -> MaskFile:
     return path, lambda file: [Layer(lesion, read_mask(file))]
-
-
-def components(mask: NDArray[np.bool_]) -> list[tuple[list[int], NDArray[np.bool_]]]:
-    """The box of each 8-connected component, and which pixels of the box it fills."""
-    from scipy import ndimage
-
-    # Masks are nearly empty. One empty line keeps two components apart as well as many do.
-    rows, columns = (
-        np.flatnonzero(used | np.roll(used, 1)) for used in (mask.any(axis=1), mask.any(axis=0))
-    )
-    if not len(rows):
-        return []
-    numbered, _ = ndimage.label(mask[rows][:, columns], structure=np.ones((3, 3)))
-    found = []
-    for number, (y, x) in enumerate(ndimage.find_objects(numbered), start=1):
-        box = (columns[x.start], rows[y.start], columns[x.stop - 1] + 1, rows[y.stop - 1] + 1)
-        found.append(([int(edge) for edge in box], numbered[y, x] == number))
-    return found
 
 
 def masked_photo(photo: Photo, masks: Mapping[str, Path]) -> MarkedPhoto:

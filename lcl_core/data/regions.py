@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcl_core.data.masks import components
 from lcl_core.data.records import Boxes
+from lcl_core.imaging.connected import components
 
 #: (classes, cells, cells): each class's probability, on a grid over a prepared square.
 Maps = NDArray[np.float32]

@@ -90,7 +90,8 @@ def test_grading_and_detecting_import_no_heavy_library(models, tmp_path):
 import os, sys
 from lcl_cli.main import lcl
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)
-for command in (["grade", "--any-camera", "--report", "grades.html"], ["detect"]):
+for command in (["grade", "--any-camera"], ["detect"], ["grade", "--report", "grades.html"]):
+    assert "scipy" not in sys.modules
     lcl([*command, {str(models.fast)!r}, {str(models.photos / "9_left.png")!r}, "--device", "cpu"],
         standalone_mode=False)
 assert not {{"torch", "timm", "sklearn", "matplotlib", "onnx"}} & {{*sys.modules}}
