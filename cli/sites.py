@@ -65,9 +65,14 @@ def evaluate(as_json: bool, out: Path, **arguments: Any) -> None:
 
 
 def print_figures(metrics: dict[str, Any], left_out: list[str], column: str | None) -> None:
+    from lcl_core.metrics.oedema import oedema_line
     from lcl_core.metrics.omissions import refusal_rates
 
-    print_lines([*grading_lines(metrics), *refusal_rates(metrics), *left_out])
+    def lines(own: dict[str, Any]) -> list[str]:
+        oedema = [oedema_line(own["oedema"])] if "oedema" in own else []
+        return [*grading_lines(own), *oedema, *refusal_rates(own)]
+
+    print_lines([*lines(metrics), *left_out])
     sections = {"Without the patients that trained the grader": metrics.get("unseen")}
     # With one photograph of each, they would repeat the figures above.
     for unit in ("eye", "patient"):
@@ -76,7 +81,7 @@ def print_figures(metrics: dict[str, Any], left_out: list[str], column: str | No
     sections |= {f"{column} = {value}": part for value, part in metrics.get("by", {}).items()}
     for title, part in sections.items():
         if part:
-            print_lines([title, *(f"  {x}" for x in [*grading_lines(part), *refusal_rates(part)])])
+            print_lines([title, *(f"  {x}" for x in lines(part))])
 
 
 COMMANDS = (select, evaluate)

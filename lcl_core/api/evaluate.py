@@ -1,7 +1,7 @@
 """`lcl evaluate`: measures a grader on a labelled set."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -12,22 +12,19 @@ import numpy as np
 from lcl_core.api.evaluation_files import PURPOSE, predictions_file, write_evaluation
 from lcl_core.config.named_models import locate
 from lcl_core.data.audit import summarise
-from lcl_core.data.columns import column_values
+from lcl_core.data.columns import FURTHER_COLUMNS, SetTables
 from lcl_core.data.grades import Grade
-from lcl_core.data.headers import CAMERA
 from lcl_core.data.labels import read_split
-from lcl_core.data.listing import find_files
 from lcl_core.data.records import Dataset, Photo
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.selection import ALL_CHOSEN, CHOSEN, are_chosen, patients_of
 from lcl_core.data.splits import Mask
-from lcl_core.data.tables import TABLE_SUFFIXES, Row
-from lcl_core.errors import LclError, examples
+from lcl_core.data.tables import Row
+from lcl_core.errors import LclError
 from lcl_core.files import StrPath
 from lcl_core.inference.engine import Engine
 from lcl_core.inference.graded_set import grade_set, name_within
 from lcl_core.inference.stored_grader import GraderModel
-from lcl_core.interfaces.datasets import Source
 from lcl_core.metrics.cases import (
     BLANK,
     UNITS,
@@ -77,7 +74,8 @@ def evaluate(
             predictions_file(Path(out)).require_unchanged()
         engine = Engine(device, precision)
         grader = GraderModel.open(locate(model), engine.runs_graphs)
-        source = make_source(data, labels, columns, scale or grader.decision.scale.dump())
+        own = {role: h for role, h in (columns or {}).items() if role not in FURTHER_COLUMNS}
+        source = make_source(data, labels, own, scale or grader.decision.scale.dump())
         grader = replace(grader, decision=on_scale(grader.decision, source.scale, model))
         name, dataset, _ = open_dataset(source, reader)
         for line in summarise(dataset.problems):
@@ -91,21 +89,18 @@ def evaluate(
         photos, wanted = [*compress(dataset.photos, needed)], wanted[needed]
         if column is None and len({photo.split for photo in compress(photos, wanted)}) > 1:
             column = "split"
-        parts, cameras = _parts(column, source, dataset.photos), _cameras(source, dataset.photos)
+        tables = SetTables(source.path, source.labels, columns or {}, dataset.photos)
+        parts, cameras, risks = _parts(column, tables), tables.further("camera"), tables.oedema()
         blank = (Grade(p.path.name, patient=p.patient, eye=p.eye) for p in compress(photos, wanted))
         require_unit((Case(0, row, 0) for row in blank), unit)
 
         found = grade_set(grader, engine, any_camera, photos, source.path, cohort or name)
         reasons = np.select([found.trained, found.anyone(chosen[needed])], [_SEEN, CHOSEN], "")
-        cases = {
-            photo: Case(
-                photo.grade, row, person, parts.get(photo.path, BLANK), cameras.get(photo.path, "")
-            )
-            for photo, row, person in compress(
-                zip(photos, found.rows, found.people.tolist(), strict=True), wanted
-            )
-            if photo.grade is not None
-        }
+        cases = {}
+        for place in np.flatnonzero(wanted).tolist():
+            photo, row, person = photos[place], found.rows[place], int(found.people[place])
+            about = parts.get(photo.path, BLANK), cameras.get(photo.path, ""), risks[photo.path]
+            cases[photo] = Case(photo.grade or 0, row, person, *about)
         left_out = dict(zip(cases, reasons[wanted].tolist(), strict=True))
         metrics = _metrics(cases, left_out, grader.decision.scale, unit, column, data)
         absent = (grade for problem in dataset.problems for grade in problem.grades)
@@ -131,31 +126,12 @@ def _wanted(dataset: Dataset, split: str | None, data: StrPath) -> Mask:
     return wanted
 
 
-def _tables(source: Source) -> list[Path]:
-    return [source.labels] if source.labels else find_files(source.path, TABLE_SUFFIXES)
-
-
-def _parts(column: str | None, source: Source, photos: Sequence[Photo]) -> dict[Path, str]:
+def _parts(column: str | None, tables: SetTables) -> dict[Path, str]:
     if column is None or plain(column) == "split":
-        return {photo.path: photo.split for photo in photos if photo.split}
-    paths = [photo.path for photo in photos]
-    if values := column_values(_tables(source), [[column]], source.columns, paths, source.path):
-        return values
-    if plain(column) == "folder":
-        return {path: name_within(path.parent, source.path) for path in paths}
-    raise LclError(
-        f"--by {column}: no table gives these photographs a value under that header. Read: "
-        f"{examples(_tables(source)) or 'none'}. Give the table (--labels), or split or folder."
-    )
-
-
-def _cameras(source: Source, photos: Sequence[Photo]) -> dict[Path, str]:
-    paths, cameras = [photo.path for photo in photos], dict[Path, str]()
-    for table in _tables(source):
-        # Nobody asked for this column, so a stray table that cannot be read stops nothing.
-        with suppress(LclError):
-            cameras |= column_values([table], CAMERA, source.columns, paths, source.path)
-    return cameras
+        return {photo.path: photo.split for photo in tables.photos if photo.split}
+    if plain(column) == "folder" and not tables.column(column):
+        return {photo.path: name_within(photo.path.parent, tables.root) for photo in tables.photos}
+    return tables.require(column)
 
 
 def _metrics(

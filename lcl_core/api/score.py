@@ -8,6 +8,7 @@ from typing import Any
 from lcl_core.data.groups import sharing_a_key
 from lcl_core.data.joining import Pair, join, read_predictions, read_truth
 from lcl_core.data.names import one_spelling
+from lcl_core.data.oedema_labels import oedema_risks
 from lcl_core.data.scale import load_scale
 from lcl_core.data.selection import ALL_CHOSEN, CHOSEN
 from lcl_core.errors import LclError, examples
@@ -69,14 +70,17 @@ def _cases(pairs: Sequence[Pair], role: str) -> tuple[list[Case], dict[str, list
     people = list(zip(pairs, sharing_a_key(keys).tolist(), strict=True))
     chosen = {person for pair, person in people if pair.truth.chosen and pair.fault != "ungradable"}
     cases, left_out = [], {kind: list[str]() for kind in (*_ACCOUNTED_FOR, *_MISMATCHES)}
-    for pair, person in people:
+    is_scored = any(pair.prediction.oedema_score is not None for pair in pairs)
+    risks = oedema_risks([pair.cells for pair in pairs]) if is_scored else [None] * len(pairs)
+    for (pair, person), risk in zip(people, risks, strict=True):
         photo, row, is_chosen = pair.photo, pair.prediction, person in chosen
         if fault := CHOSEN if is_chosen and photo.grade is not None else pair.fault:
             left_out[fault].append(pair.truth.image)
         if photo.grade is not None and not is_chosen:
             patient = pair.truth.patient or row.patient or photo.patient
             row = replace(row, patient=patient, eye=photo.eye or row.eye)
-            cases.append(Case(photo.grade, row, person, pair.cells[role], pair.cells["camera"]))
+            columns = pair.cells[role], pair.cells["camera"]
+            cases.append(Case(photo.grade, row, person, *columns, risk))
     return cases, left_out
 
 

@@ -36,7 +36,7 @@ VOCABULARY: Vocabulary = {
     "gradable": _ranks("gradable gradeable adjudicated_gradable is_gradable"),
     "chosen": _ranks("chosen_by"),
 }
-CAMERA = _ranks("camera", "camera_model camera_name camera_type camera_id", "device device_model")
+CAMERA = _ranks("camera", "camera_model", "camera_name", "camera_type", "camera_id", "device")
 YES = {"yes", "y", "true", "x"}
 NO = {"0", "00", "no", "n", "false"}
 UNKNOWN = {"", "na", "nan", "null", "none", "unknown"}

@@ -7,24 +7,23 @@ from dataclasses import dataclass, replace
 from math import isfinite
 from pathlib import Path
 
+from lcl_core.data.columns import FURTHER_COLUMNS
 from lcl_core.data.grades import MISSING, UNGRADABLE, Grade
-from lcl_core.data.headers import CAMERA, VOCABULARY
+from lcl_core.data.headers import VOCABULARY
 from lcl_core.data.identity import identify
 from lcl_core.data.label_layouts import refuse_yes_or_no
 from lcl_core.data.labels import Label, label_rows, read_grade, to_label
 from lcl_core.data.lookup import NameIndex
 from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Photo
-from lcl_core.data.scale import Scale, plain
+from lcl_core.data.scale import Scale, plain, whole_number
 from lcl_core.data.tables import NoHeader, Row, TableFile, match, read_table, with_named
 from lcl_core.errors import LclError
 
 _NUMBERS = ("score", "referable_probability", "provisional_score", "provisional_probability")
-_OWN_COLUMNS = {
-    role: [[role]]
-    for role in (*_NUMBERS, "provisional_grade", "status", "refer", "reason", "seen_in_training")
-}
-_TRUE_COLUMNS = {"by": [], "camera": CAMERA}
+_OTHERS = ("provisional_grade", "status", "refer", "reason", "seen_in_training")
+_OWN_COLUMNS = {role: [[role]] for role in (*_NUMBERS, *_OTHERS, "oedema_score", "oedema_risk")}
+_TRUE_COLUMNS = {"by": [], **FURTHER_COLUMNS}
 Unit = tuple[str, str | None]
 
 
@@ -142,6 +141,8 @@ def _prediction(label: Label, row: Row, scale: Scale, needed: Sequence[str]) -> 
         patient=label.patient,
         eye=label.eye,
         seen_in_training=_flag(row["seen_in_training"]),
+        oedema_score=_number(row, "oedema_score") if row["oedema_score"] else None,
+        oedema_risk=whole_number(row["oedema_risk"]),
         provisional_grade=guess,
         provisional_score=provisional[0],
         provisional_probability=provisional[1],

@@ -9,10 +9,12 @@ import numpy as np
 
 from lcl_core.data.grades import MISSING, RETINOPATHY, Grade
 from lcl_core.data.names import one_spelling
+from lcl_core.data.oedema_labels import AT_MACULA
 from lcl_core.data.scale import Scale, plain
 from lcl_core.data.worst import worst_of
 from lcl_core.errors import LclError, examples
 from lcl_core.metrics.grading import grading_metrics, refused_metrics
+from lcl_core.metrics.oedema import oedema_metrics
 
 UNITS = ("eye", "patient")
 #: In place of a column's empty cell.
@@ -29,6 +31,8 @@ class Case:
     #: Its value in the column that the figures are split by.
     part: str = ""
     camera: str = ""
+    #: The true risk of macular oedema.
+    oedema: int | None = None
 
 
 def read_by(by: str | Sequence[str] | None) -> tuple[str | None, str | None]:
@@ -46,6 +50,13 @@ def figures(cases: Sequence[Case], scale: Scale, unit: str | None = None) -> dic
     metrics = _of_graded(units, scale, unit)
     if any(case.row.provisional_grade is not None for case in units):
         metrics["with_refused"] = _of_graded([*map(_provisional, units)], scale, unit)
+    if known := [c for c in units if c.oedema is not None and c.row.oedema_score is not None]:
+        metrics["oedema"] = oedema_metrics(
+            np.array([case.oedema == AT_MACULA for case in known]),
+            np.array([case.row.oedema_score for case in known]),
+            np.array([case.row.oedema_risk == AT_MACULA for case in known]),
+            [case.person for case in known],
+        )
     # Always of photographs, since those are what a camera takes and a grader refuses.
     offered = [case for case in cases if case.row.status != MISSING]
     metrics["refusal_rates"] = {
@@ -99,21 +110,24 @@ def _as_units(cases: Sequence[Case], unit: str) -> list[Case]:
 
 def _worst(cases: Sequence[Case], to_review: bool) -> Case:
     rows = [(_provisional(case) if to_review else case).row for case in cases]
-    grade, score, probability = (
-        max((value for row in rows if (value := getattr(row, name)) is not None), default=None)
-        for name in ("grade", "score", "referable_probability")
+    grade, score, probability, oedema_score, oedema_risk = (
+        _highest(getattr(row, name) for row in rows)
+        for name in ("grade", "score", "referable_probability", "oedema_score", "oedema_risk")
     )
     row = Grade(
         cases[0].row.image,
         refer=any(row.referred_for(RETINOPATHY) for row in rows),
         seen_in_training=any(row.seen_in_training for row in rows),
+        oedema_score=oedema_score,
+        oedema_risk=oedema_risk,
     )
     if to_review:
         row = replace(row, provisional_grade=grade, provisional_score=score)
         row = replace(row, provisional_probability=probability)
     else:
         row = replace(row, grade=grade, score=score, referable_probability=probability)
-    return Case(max(case.truth for case in cases), row, cases[0].person)
+    oedema = _highest(case.oedema for case in cases)
+    return Case(max(case.truth for case in cases), row, cases[0].person, oedema=oedema)
 
 
 def _provisional(case: Case) -> Case:
@@ -165,3 +179,7 @@ def _all(values: list[float | None]) -> Any:
 
 def _first(value: Any, otherwise: Any) -> Any:
     return otherwise if value is None else value
+
+
+def _highest(values: Iterable[Any]) -> Any:
+    return max((value for value in values if value is not None), default=None)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lcl_core.data.scale import Scale
 from lcl_core.metrics.curves import Curve
+from lcl_core.metrics.oedema import oedema_line
 from lcl_core.metrics.omissions import omissions
 from lcl_core.report.page import embedded, render
 from lcl_core.report.plots import as_image, lines
@@ -37,4 +38,7 @@ def draw_evaluation(
     ]
     curve = roc and as_image(lines({"": roc}, "1 - specificity", "Sensitivity", unit=True))
     values = {"scale": scale.dump(), "model": model, "roc": curve, "errors": errors}
-    return render("evaluation", metrics=metrics, omissions=omissions(metrics), **values)
+    oedema = oedema_line(metrics["oedema"]) if "oedema" in metrics else None
+    return render(
+        "evaluation", metrics=metrics, omissions=omissions(metrics), oedema=oedema, **values
+    )

@@ -4,7 +4,9 @@ from support import invoke, write
 
 import lcl_core
 from lcl_core import Grade, LclError
+from lcl_core.data.columns import SetTables
 from lcl_core.data.label_maps import read_label_map
+from lcl_core.data.records import Photo
 
 #: Patient, eye, true grade, predicted grade (None if refused), camera.
 PHOTOS = [
@@ -105,3 +107,22 @@ def test_an_unknown_patient_is_refused(tmp_path):
 def test_a_label_maps_total_is_no_class(text, tmp_path):
     classes = read_label_map(write(tmp_path / "classes.csv", text))
     assert [(each.name, each.number) for each in classes] == [("MA", 1), ("HE", 2)]
+
+
+def test_oedema_is_scored_by_the_worse_eye(tmp_path):
+    truth = "image,grade,DME\n1_left,2,0\n1_right,2,1\n2_left,0,0\n2_right,0,0\n3_left,0,"
+    said = "1_left,2,.9,2\n1_right,2,.1,0\n2_left,0,.2,0\n2_right,0,.3,1\n3_left,0,1,2"
+    header = "image,grade,oedema_score,oedema_risk\n"
+    files = write(tmp_path / "t.csv", truth), write(tmp_path / "p.csv", header + said)
+    each, worse = (lcl_core.score(*files, by=by)["oedema"] for by in (None, "patient"))
+    assert (each["n"], each["auc"], worse["n"], worse["auc"]) == (4, 0, 2, 1)
+
+
+def test_a_sets_tables_give_namesakes_their_own_splits_values(tmp_path):
+    photos = [Photo(tmp_path / name / "1.jpg", 0, name) for name in ("train", "test")]
+    for name, risk in (("Training", 1), ("Testing", 2)):
+        text = f"Image name,Risk of macular edema ,Clinic\n1,{risk},{name}"
+        write(tmp_path / "tables" / f"{name} Labels.csv", text)
+    tables = SetTables(tmp_path, None, {"camera": "clinic"}, photos)
+    assert [*tables.oedema().values()] == [1, 2]
+    assert [tables.further("camera")[photo.path] for photo in photos] == ["Training", "Testing"]
