@@ -8,19 +8,22 @@ from typing import Any
 
 from lcl_core.api.run import check_configs, execute, workspace
 from lcl_core.api.shorthands import overrides
-from lcl_core.api.sweep_results import cells_of, notes_on, run_row
+from lcl_core.api.sweep_results import cells_of, notes_on, omitted, run_row, score_of
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError
 from lcl_core.files import StrPath, read_json, write_csv, write_json, write_text
-from lcl_core.metrics.omissions import omissions
+from lcl_core.pipeline.cache import Step
 from lcl_core.pipeline.edits import changed_since, checksums
 from lcl_core.pipeline.inputs import read_inputs, refuse_without_effect
 from lcl_core.pipeline.stages import STAGES, check_stage, needs_detector, reaches
 from lcl_core.support.outputs import replacing_files, set_aside
 from lcl_core.support.progress import log, warning_once
-from lcl_core.sweeps.grid import load_sweep
+from lcl_core.sweeps.draws import LABEL_KEYS, score_draws
+from lcl_core.sweeps.grid import Arm, load_sweep
 from lcl_core.sweeps.labels import without_path_labels
+from lcl_core.sweeps.statistics import Score
 from lcl_core.sweeps.tables import Cell, flat_rows, tables
+from lcl_core.training.processes import together
 from lcl_core.training.runtime import Runtime
 
 #: People edit these for their papers.
@@ -36,6 +39,7 @@ class SweepResult:
     text: str
 
 
+@together()
 def sweep(
     config: StrPath,
     out: StrPath,
@@ -50,24 +54,25 @@ def sweep(
     until = min(check_stage(until), check_stage(section.until), key=STAGES.index)
     check_configs([arm.config for arm in arms], until)
     _check_inputs([arm.config for arm in arms], until)
-    out, runtime, results = Path(out), Runtime(arms[0].config.hardware, distributed=True), []
+    out, runtime = Path(out), Runtime(arms[0].config.hardware, distributed=True)
     with workspace(out, "sweep", [arm.config for arm in arms], runtime, dry_run), warning_once():
-        for number, arm in enumerate(arms, start=1):
-            log.info("Run %d of %d: %s", number, len(arms), ", ".join(arm.cell + arm.repeat))
-            folder = out / "runs" / f"{number:04}"
-            own = Runtime(arm.config.hardware, distributed=True)
-            results.append(execute(arm.config, folder, out, own, until, dry_run))
+        if section.run_folders or not reaches(until, "evaluate"):
+            scores, plan, home = _run_in_folders(arms, out, until, dry_run)
+        else:
+            (scores, plan), home = score_draws(arms, out / "stages", dry_run), out
         if dry_run:
-            steps = {(step.stage, step.key): step for result in results for step in result.plan}
+            steps = {(step.stage, step.key): step for step in plan}
             return SweepResult(out, [], "\n".join([f"{len(arms)} runs", *map(str, steps.values())]))
-        runs = [run_row(section, *each) for each in zip(arms, results, strict=True)]
+        runs = [run_row(section, a, score) for a, score in zip(arms, scores, strict=True) if score]
         section, arms = without_path_labels(section, arms)
-        cells = cells_of(section, arms, results)
-        left_out = {f"{line}.": None for result in results for line in omissions(result.metrics)}
-        made, notes = tables(section, cells), [*notes_on(section, arms), *left_out]
+        if not (cells := cells_of(section, arms, scores)):
+            raise LclError(
+                "No cell of the sweep has enough graded photographs. Add grades, or read fewer "
+                "(data.label_count)."
+            )
+        left_out = omitted(section, arms, scores)
+        made, notes = tables(section, cells), [*notes_on(section, arms, scores), *left_out]
         text = "\n".join([*(table.markdown() for table in made), *notes]) + "\n"
-        # Like its runs, a sweep that stops sooner than an earlier one leaves that one's results.
-        home = out / results[0].results.relative_to(results[0].folder)
         if runtime.is_first:
             from lcl_core.report.sweep import write_sweep_report
 
@@ -84,9 +89,23 @@ def sweep(
     return SweepResult(out, cells, text)
 
 
+def _run_in_folders(
+    arms: Sequence[Arm], out: Path, until: str, dry_run: bool
+) -> tuple[list[Score | None], list[Step], Path]:
+    """Also gives the folder for the tables."""
+    results = []
+    for number, arm in enumerate(arms, start=1):
+        log.info("Run %d of %d: %s", number, len(arms), ", ".join(arm.cell + arm.repeat))
+        own = Runtime(arm.config.hardware, distributed=True)
+        results.append(execute(arm.config, out / "runs" / f"{number:04}", out, own, until, dry_run))
+    # Like its runs, a sweep that stops sooner than an earlier one leaves that one's results.
+    home = out / results[0].results.relative_to(results[0].folder)
+    return [*map(score_of, results)], [step for each in results for step in each.plan], home
+
+
 def _check_inputs(configs: Sequence[Config], until: str) -> None:
     """Reads each distinct choice of data once, so that the last run's mistake stops the first."""
-    draws = {"label_fraction", "label_draw", "fold", "seed"}
+    draws = {*LABEL_KEYS, "fold", "seed"}
     distinct = {
         (
             config.model_dump_json(include={"lesions", "reuse", "detector", "grader"}),

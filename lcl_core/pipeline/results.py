@@ -94,11 +94,11 @@ def _adaptation(outcome: Outcome, tested: Tested | None) -> dict[str, Any]:
     }
 
 
-def _omitted(outcome: Outcome, tested: Tested) -> dict[str, Any]:
+def not_tested(outcome: Outcome, cross_validated: bool = False) -> dict[str, Any]:
     """The graded photographs that might have been in the test set, and are not."""
     cohort, data = outcome.context.cohort, outcome.context.config.data
     given = [photo for photo in cohort.unusable if photo.split == "test"]
-    is_drawn = cohort.test_is_drawn or tested.cross_validated
+    is_drawn = cohort.test_is_drawn or cross_validated
     groups = {
         "refused": [] if data.folds else given,
         "refused_before_split": [
@@ -127,7 +127,8 @@ def _grader_metrics(outcome: Outcome, tested: Tested) -> dict[str, Any]:
             result["screening"]["target_sensitivity"] = point.target_sensitivity
         return result | {"validation": said.validation}
 
-    metrics = measured(tested.main) | {"labels": len(outcome.labelled)} | _omitted(outcome, tested)
+    metrics = measured(tested.main) | {"labels": len(outcome.labelled)}
+    metrics |= not_tested(outcome, tested.cross_validated)
     withheld = tested.main.withheld
     metrics["withheld"] = refused_metrics(truth[withheld], tested.main.decision.scale)
     if withheld.any() and not withheld.all():

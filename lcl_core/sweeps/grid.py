@@ -6,38 +6,20 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from pydantic import PositiveInt
-
 from lcl_core.config.layers import Layers
 from lcl_core.config.loading import load_layers, presets
 from lcl_core.config.origins import AXIS, COMMAND
 from lcl_core.config.schema import Config
 from lcl_core.errors import LclError, suggest
-from lcl_core.options import Options
+from lcl_core.sweeps.section import Sweep, choices, read_section
 
 MOST_RUNS = 10_000
-FOLD_AXIS = "data.fold"
 #: The sections that no run reads, by the stage at which a sweep stops.
 _UNREAD = {
     "detector": ("mining", "encoder", "pretrain", "evaluator", "grader"),
     "mine": ("encoder", "pretrain", "evaluator", "grader"),
     "pretrain": ("evaluator", "grader"),
 }
-
-#: Values of the config key that names the axis; a count from 0; or named groups of settings.
-Axis = list[Any] | PositiveInt | dict[str, dict[str, Any]]
-
-
-class Sweep(Options):
-    #: Each combination is a cell of the table.
-    grid: dict[str, Axis] = {}
-    #: Each cell is run with every combination of these, and averaged. Folds are pooled.
-    repeat: dict[str, Axis] = {}
-    #: An axis of the grid to lay out across the table.
-    columns: str | None = None
-    #: Values of the grid's first axis that the others are compared with.
-    against: list[str] = []
-    until: str = "evaluate"
 
 
 @dataclass(frozen=True)
@@ -57,25 +39,11 @@ def load_sweep(name: str, overrides: Mapping[str, Any]) -> tuple[Sweep, list[Arm
         else:
             plain[key] = value
     base = load_layers(name, presets()).commanded(plain)
-    section = Sweep.parse(base.tree.pop("sweep", None) or {}, f"{name}: sweep").dump()
-    for key, value in axes.items():
-        _, part, axis = key.split(".", 2)
-        if value is None and axis not in section[part]:
-            raise LclError(f"--set {key}: there is no such axis. {suggest(axis, section[part])}")
-        section[part] = {k: v for k, v in (section[part] | {axis: value}).items() if v is not None}
-    sweep = Sweep.parse(section, f"{name}: sweep")
+    sweep = read_section(base.tree.pop("sweep", None) or {}, axes, name)
     _check(sweep, name)
     arms = list(_arms(sweep, base, name))
     _refuse_overwritten(sweep, base, arms, name)
     return sweep, arms
-
-
-def choices(name: str, axis: Axis) -> dict[str, dict[str, Any]]:
-    """Each value's label, and the settings that it makes."""
-    if isinstance(axis, dict):
-        return axis
-    values = range(axis) if isinstance(axis, int) else axis
-    return {str(value): {name: value} for value in values}
 
 
 def _check(sweep: Sweep, name: str) -> None:
@@ -108,16 +76,16 @@ def _arms(sweep: Sweep, base: Layers, name: str) -> Iterator[Arm]:
     for cell in product(*grid):
         for again in product(*repeat):
             own = base
-            # A value that switches a section off comes last, to outlast other axes' keys in it.
-            for axis, _, settings in sorted((*again, *cell), key=lambda v: _switches_off(v[2])):
+            for axis, _, settings in sorted((*again, *cell), key=_precedence):
                 own = own.overridden(settings, AXIS + axis)
             labels = tuple(label for _, label, _ in cell)
             config = Config.of(own.tree, own.origins, f"{name} ({', '.join(labels)})")
             yield Arm(labels, tuple(label for _, label, _ in again), config)
 
 
-def _switches_off(settings: Mapping[str, Any]) -> bool:
-    return any(value is None and "." not in key for key, value in settings.items())
+def _precedence(value: tuple[str, str, Mapping[str, Any]]) -> bool:
+    """A value that switches a section off comes last, to outlast other axes' keys in it."""
+    return any(each is None and "." not in key for key, each in value[2].items())
 
 
 def _refuse_overwritten(sweep: Sweep, base: Layers, arms: Sequence[Arm], name: str) -> None:

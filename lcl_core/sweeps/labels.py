@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from lcl_core.models.provenance import without_paths
 from lcl_core.pipeline.keys import paths_in
-from lcl_core.sweeps.grid import Arm, Axis, Sweep
+from lcl_core.sweeps.grid import Arm
+from lcl_core.sweeps.section import Axis, Sweep
 
 
 def without_path_labels(sweep: Sweep, arms: Sequence[Arm]) -> tuple[Sweep, list[Arm]]:

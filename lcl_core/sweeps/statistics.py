@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +29,23 @@ class Estimate:
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.resamples - other.resamples)
+
+    @classmethod
+    def mean(cls, each: Sequence["Estimate"]) -> "Estimate":
+        """Of estimates on different people."""
+        return cls(fmean(e.value for e in each), np.mean([e.resamples for e in each], axis=0))
+
+
+@dataclass(frozen=True)
+class Score:
+    """What a sweep keeps of a run."""
+
+    #: As in `metrics.json`, or the part of it that a sweep shows.
+    metrics: dict[str, Any]
+    #: None if the sweep stops before the test.
+    answers: Answers | None = None
+    #: Within the sweep's folder, if the run has one.
+    folder: str | None = None
 
 
 Repeats = Mapping[tuple[str, ...], Sequence[Answers]]

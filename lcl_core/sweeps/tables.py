@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lcl_core.metrics.wording import number, with_interval
-from lcl_core.sweeps.grid import Sweep
+from lcl_core.sweeps.section import MEAN, SET_AXIS, Sweep
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}"}
@@ -52,7 +52,28 @@ class Table:
         )
 
 
+def by_set(sweep: Sweep, cells: Sequence[Cell]) -> list[tuple[str, Sweep, list[Cell]]]:
+    """The mean over the sets and then each set, as sweeps without that axis, each with a title."""
+    if not sweep.sets or sweep.columns == SET_AXIS:
+        return [("", sweep, list(cells))]
+    inner = sweep.model_copy(update={"grid": dict(list(sweep.grid.items())[:-1]), "sets": []})
+    titles = {MEAN: "Mean over the sets. "} | {name: f"{name}. " for name in sweep.sets}
+    return [
+        (title, inner, own)
+        for name, title in titles.items()
+        if (own := [replace(cell, key=cell.key[:-1]) for cell in cells if cell.key[-1] == name])
+    ]
+
+
 def tables(sweep: Sweep, cells: Sequence[Cell]) -> list[Table]:
+    return [
+        replace(table, title=title + table.title)
+        for title, inner, own in by_set(sweep, cells)
+        for table in _tables(inner, own)
+    ]
+
+
+def _tables(sweep: Sweep, cells: Sequence[Cell]) -> list[Table]:
     if cells[0].figures is None:
         names = list(dict.fromkeys(name for cell in cells for name in cell.counts))
         rows = [[*cell.key, *(_count(cell, name) for name in names)] for cell in cells]
@@ -81,7 +102,9 @@ def _pivot(title: str, sweep: Sweep, cells: Sequence[Cell], text: Callable[[Cell
     by_row: dict[tuple[str, ...], dict[str, str]] = {}
     for cell in cells:
         column = cell.key[across]
-        headers.setdefault(column, f"{column} ({_count(cell, 'labels')} labels)")
+        count = _count(cell, "labels")
+        is_count = column == count.replace(",", "")
+        headers.setdefault(column, f"{count} labels" if is_count else f"{column} ({count} labels)")
         by_row.setdefault(cell.key[:across] + cell.key[across + 1 :], {})[column] = text(cell)
     rows = [[*key, *(row.get(column, "") for column in headers)] for key, row in by_row.items()]
     return Table(f"{title}, by {axes.pop(across)}", [*axes, *headers.values()], rows)
