@@ -1,5 +1,5 @@
 # Do lesions help when labels are few? All arms have one start, 4,800 views and one head.
-extends: best
+extends: lesion-maps
 data: {label_fraction: 0.1}
 mining: {threshold: 0.8}
 encoder: {architecture: resnet18.tv_in1k}

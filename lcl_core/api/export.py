@@ -53,6 +53,11 @@ def export(model: StrPath, format: str, out: StrPath) -> None:
 def _state_dict(folder: ModelFolder, format: str) -> dict[str, Tensor]:
     """The encoder alone."""
     encoder = Embedder.load(folder).encoder
+    if changes := sorted(encoder.spec.keys() & {"without", "flatten_lighting"}):
+        raise LclError(
+            f"{folder.path}: its encoder has {' and '.join(changes)} set, which a state dict "
+            "cannot tell another program. Use --format onnx."
+        )
     weights: dict[str, Tensor] = dict(encoder.network.state_dict())
     if format == "torchvision":
         from torchvision import models

@@ -16,6 +16,8 @@ PLUGIN_KEYS = {
 }
 #: There it is short for a map with `path`.
 _PATH_KEYS = ("data", "test")
+#: Keys of `encoder` that were chosen for its architecture, and go with it.
+_FOR_ONE_NETWORK = ("without", "flatten_lighting")
 
 
 class Listed(Tree):
@@ -32,6 +34,8 @@ def merged(base: Any, changes: Any, key: str = "") -> Any:
         base = {"name": base}
     elif isinstance(base, str) and key in _PATH_KEYS:
         base = {"path": base}
+    if key == "encoder" and isinstance(base, dict) and _other_network(base, changes):
+        base = {each: value for each, value in base.items() if each not in _FOR_ONE_NETWORK}
     if isinstance(base, list):
         base = _by_name(base)
     if not isinstance(base, dict) or changes.get("name", base.get("name")) != base.get("name"):
@@ -41,6 +45,12 @@ def merged(base: Any, changes: Any, key: str = "") -> Any:
         each: value for each, value in base.items() if not (each in LENGTHS and each in changes)
     }
     return type(base)(kept | {k: merged(base.get(k), value, k) for k, value in changes.items()})
+
+
+def _other_network(base: Tree, changes: Tree) -> bool:
+    """Whether `changes` names another architecture than the one that `base` names."""
+    named = base.get("architecture")
+    return named is not None and changes.get("architecture", named) != named
 
 
 def _by_name(choices: list[Any]) -> Listed:

@@ -124,6 +124,8 @@ class Pretrain(Schedule):
     seed: int | None = None
     #: Layers of the encoder, by timm's names, whose weights stay as they start.
     frozen: list[str] = []
+    #: `extra` learns from `data.pretrain` alone, so that runs on several sets share one encoder.
+    pool: Literal["all", "extra"] = "all"
 
     @model_validator(mode="before")
     @classmethod

@@ -2,11 +2,37 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from lcl_core.data.records import Boxes
+from lcl_core.data.regions import Maps
 from lcl_core.interfaces.samplers import Pool
 
 #: A lesion seldom fills its box, so only this much of the box's width counts.
 _FILLED = 0.7
+#: A lesion's shape is kept on a grid with this many cells a side, over its box.
+_SHAPE_CELLS = 16
+
+
+def packed_shapes(maps: Maps, boxes: Boxes, size: int) -> NDArray[np.uint8]:
+    """(boxes, bytes): where each box's map passes half its score. Boxes are in `size` pixels."""
+    shapes = np.empty((len(boxes), _SHAPE_CELLS, _SHAPE_CELLS), bool)
+    corners = boxes.xyxy.reshape(-1, 2, 2) * maps.shape[2] / size
+    steps = (np.arange(_SHAPE_CELLS) + 0.5) / _SHAPE_CELLS
+    for shape, (start, end), label, score in zip(
+        shapes, corners, boxes.labels, boxes.scores, strict=True
+    ):
+        x, y = (start + steps[:, None] * (end - start)).astype(int).clip(0, maps.shape[2] - 1).T
+        shape[:] = maps[label, y[:, None], x] >= score / 2
+    return np.packbits(shapes.reshape(-1, _SHAPE_CELLS**2), axis=1)
+
+
+def shape_of(pool: Pool, lesion: int, width: int, height: int) -> NDArray[np.float32]:
+    """(height, width): the share of each pixel of its box that a lesion fills."""
+    if pool.lesion_shapes is None:
+        return np.ones((height, width), np.float32)
+    cells = np.unpackbits(pool.lesion_shapes[lesion]).reshape(_SHAPE_CELLS, -1).astype(np.float32)
+    return np.asarray(Image.fromarray(cells).resize((width, height), Image.Resampling.BILINEAR))
 
 
 def score_maps(

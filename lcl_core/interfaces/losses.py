@@ -16,8 +16,8 @@ from lcl_core.interfaces.objectives import Objective as Objective
 from lcl_core.interfaces.objectives import Setup as Setup
 from lcl_core.interfaces.samplers import Windows
 from lcl_core.models.encoder import Embedder
-from lcl_core.training.gradient_caching import contrast
-from lcl_core.training.loop import Backward
+from lcl_core.training.gradient_caching import contrast as contrast
+from lcl_core.training.loop import Backward as Backward
 
 #: Few cells hold a lesion. A head that starts out saying so does not jolt the encoder.
 _FIRST_LOGIT = -2.5

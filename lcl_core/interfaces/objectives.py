@@ -17,7 +17,8 @@ from lcl_core.models.projection import Projection
 from lcl_core.support.seeds import derive
 from lcl_core.training.loop import Backward
 from lcl_core.training.runtime import Runtime
-from lcl_core.training.views import ReadLines, ViewMaker, ViewPlan
+from lcl_core.training.views import ReadLines as ReadLines
+from lcl_core.training.views import ViewMaker, ViewPlan
 
 
 @dataclass(frozen=True)

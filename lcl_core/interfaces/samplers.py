@@ -25,6 +25,11 @@ class Pool:
     #: (lesions,): the detector's class and score for each.
     lesion_classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     lesion_scores: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
+    #: Which part of its box each lesion fills, packed. `lesion_maps.shape_of` reads it.
+    lesion_shapes: NDArray[np.uint8] | None = None
+
+    def lesions_in(self, photo: int) -> NDArray[np.intp]:
+        return np.arange(*np.searchsorted(self.lesion_photos, [photo, photo + 1]))
 
     @cached_property
     def lesion_ranges(self) -> NDArray[np.intp]:

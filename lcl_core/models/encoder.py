@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from lcl_core.errors import LclError
-from lcl_core.models.folder import ModelFolder
+from lcl_core.models.folder import ModelFolder, under
 from lcl_core.models.foreign import load_strictly, read_checkpoint
+from lcl_core.models.lighting import flattened
 from lcl_core.models.networks import create_network
 from lcl_core.models.start import EncoderStart
 from lcl_core.models.translation import translated
@@ -29,6 +30,8 @@ class Encoder(nn.Module):
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
         pretrained: bool = False,
+        without: Sequence[str] = (),
+        flatten_lighting: bool = False,
     ) -> None:
         super().__init__()
         self.network = create_network(architecture, pretrained)
@@ -45,6 +48,10 @@ class Encoder(nn.Module):
         self.width: int = self.network.num_features
         self._prefix_tokens: int | None = getattr(self.network, "num_prefix_tokens", None)
         self._channels_last = getattr(self.network, "output_fmt", "") == "NHWC"
+        self._flattens = flatten_lighting
+        if flatten_lighting:
+            self.spec["flatten_lighting"] = True
+        self._leave_out(without)
 
     @classmethod
     def start(cls, config: EncoderStart) -> Self:
@@ -52,9 +59,11 @@ class Encoder(nn.Module):
         if config.on_hub or (config.weights and not (config.mean and config.std)):
             config = completed(config, config.model_dump(exclude_defaults=True).keys())
         pretrained = config.pretrained and config.weights is None
-        encoder = cls(config.architecture, config.mean, config.std, pretrained)
+        network = config.architecture, config.mean, config.std, pretrained
+        encoder = cls(*network, flatten_lighting=config.flatten_lighting)
         if config.weights:
             encoder.load_without_head(read_checkpoint(config.weights)[0], config.weights)
+        encoder._leave_out(config.without)
         return encoder
 
     @classmethod
@@ -69,20 +78,43 @@ class Encoder(nn.Module):
         load_strictly(self.network, translated(weights, self.network), where)
 
     def freeze(self, layers: Sequence[str]) -> None:
-        known = {name: layer for name, layer in self.network.named_modules() if name}
         for name in layers:
-            if name not in known:
-                outer = [each for each, _ in self.network.named_children()]
-                raise LclError(
-                    f"pretrain.frozen: {self.spec['architecture']} has no layer '{name}'. "
-                    f"Its outermost are {', '.join(outer)}."
-                )
-            known[name].requires_grad_(False)
+            self._layer(name, "pretrain.frozen").requires_grad_(False)
+
+    def _layer(self, name: str, key: str) -> nn.Module:
+        known = {name: layer for name, layer in self.network.named_modules() if name}
+        if name not in known:
+            outer = [each for each, _ in self.network.named_children()]
+            raise LclError(
+                f"{key}: {self.spec['architecture']} has no layer '{name}'. "
+                f"Its outermost are {', '.join(outer)}. For none: --set '{key}=[]'."
+            )
+        return known[name]
+
+    def _leave_out(self, layers: Sequence[str]) -> None:
+        if not layers:
+            return
+        for name in layers:
+            self._layer(name, "encoder.without")
+            self.network.set_submodule(name, nn.Identity())
+        self.spec["without"] = list(layers)
+        blank = torch.zeros(1, *self.network.pretrained_cfg["input_size"])
+        try:
+            with torch.no_grad():
+                self.width = self.eval()(blank).shape[1]
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise LclError(
+                f"encoder.without: {self.spec['architecture']} does not run without "
+                f"{', '.join(layers)}. Leave out its last stages, or blocks that keep the shape."
+            ) from error
+        self.train()
 
     def weights(self) -> dict[str, Tensor]:
         return {f"encoder.{name}": each for name, each in self.network.state_dict().items()}
 
     def forward(self, images: Tensor) -> Tensor:
+        if self._flattens:
+            images = flattened(images)
         features: Tensor = self.network.forward_features((images - self.mean).div_(self.std))
         if self._prefix_tokens is not None:
             tokens = features[:, self._prefix_tokens :]
@@ -117,7 +149,3 @@ class Embedder(nn.Module):
         pools: dict[str, Any] = {"mean": torch.mean, "max": torch.amax}
         maps = maps.float()
         return torch.cat([pools[name](maps, (2, 3)) for name in self.pooling.split("-")], dim=1)
-
-
-def under(prefix: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {n.removeprefix(prefix): each for n, each in weights.items() if n.startswith(prefix)}

@@ -17,6 +17,10 @@ class EncoderStart(Options):
     weights: Path | None = None
     mean: tuple[float, float, float] | None = None
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    #: Layers to leave out, by timm's names. A shallow network affords more pixels and steps.
+    without: list[str] = []
+    #: Whether the network sees each pixel's contrast to its surroundings, in place of its colour.
+    flatten_lighting: bool = False
 
     def without_effect(self) -> dict[str, str]:
         return {"pretrained": "encoder.weights gives the weights"} if self.weights else {}

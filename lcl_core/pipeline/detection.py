@@ -8,14 +8,17 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lcl_core import registry
 from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import plain
 from lcl_core.files import read_json, write_json
+from lcl_core.imaging.picture import Picture
 from lcl_core.inference.detector import LesionDetector, StoredDetector
 from lcl_core.interfaces.detectors import MaskDetector
+from lcl_core.interfaces.lesion_maps import packed_shapes
 from lcl_core.metrics.detection import average_precision
 from lcl_core.metrics.segmentation import PixelCounts, drawn_mask
 from lcl_core.pipeline.ancestry import ModelRef
@@ -26,7 +29,6 @@ from lcl_core.pipeline.keys import Pictures
 from lcl_core.pipeline.marks import Marks, Truth
 from lcl_core.pipeline.shapes import decode_shape
 from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
-from lcl_core.support.parallel import ahead
 from lcl_core.training.runtime import Runtime
 
 _METRICS = "metrics.json"
@@ -42,17 +44,22 @@ class Detecting(Stage):
     plugin: str | None
     photographs: Pictures
     precision: str
+    #: It rises when more is stored.
+    version: int = 2
 
     def build(self, folder: Path, runtime: Runtime) -> None:
         model = LesionDetector(StoredDetector.open(self.detector.path), runtime)
         load = partial(PreparedPhoto.picture, preprocessing=model.preprocessing)
 
+        def find(picture: Picture) -> Arrays:
+            found = model.findings(picture)
+            boxes = found.boxes.moved(picture.facts.crop.to_prepared(found.boxes.xyxy))
+            shapes, counts = packed_shapes(found.maps, boxes, found.size), np.array([len(boxes)])
+            return vars(found.boxes) | {"shapes": shapes, "counts": counts}
+
         def work(shard: Sequence[PreparedPhoto]) -> Arrays:
-            found = [model.find(picture) for picture in ahead(load, shard)]
-            arrays = {
-                key: np.concatenate([vars(each)[key] for each in found]) for key in vars(found[0])
-            }
-            return arrays | {"counts": np.array([len(each) for each in found])}
+            found = list(model.over(shard, load, find))
+            return {key: np.concatenate([each[key] for each in found]) for key in found[0]}
 
         write_shards(folder, self.photographs.items, work, runtime, "Detecting")
 
@@ -69,10 +76,13 @@ class Detections:
 
     def read(self) -> Iterator[Boxes]:
         """For each photograph, in pixels of the original."""
+        return (boxes for boxes, _ in self.with_shapes())
+
+    def with_shapes(self) -> Iterator[tuple[Boxes, NDArray[np.uint8]]]:
         for shard in read_shards(self.artifact.folder, self.count):
-            ends = np.cumsum(shard.pop("counts"))
-            for start, end in zip([0, *ends], ends, strict=False):
-                yield Boxes(**{key: array[start:end] for key, array in shard.items()})
+            ends, shapes = np.cumsum(shard.pop("counts")), shard.pop("shapes")
+            for rows in map(slice, [0, *ends], ends):
+                yield Boxes(**{key: array[rows] for key, array in shard.items()}), shapes[rows]
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,12 @@ from lcl_core.data.items import PreparedPhoto
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import plain
 from lcl_core.data.seen import Seen
+from lcl_core.errors import LclError
 from lcl_core.interfaces.samplers import Pool
 from lcl_core.metrics.detection import THRESHOLDS
 from lcl_core.pipeline.context import Context
 from lcl_core.pipeline.detection import Detections
+from lcl_core.pipeline.inputs import Inputs
 from lcl_core.pipeline.preparation import prepare_again
 
 
@@ -39,8 +41,8 @@ def mine(
     images, lesions = np.zeros((2, len(thresholds)), int)
     ignored, classes = {*map(plain, found.ignore)}, found.detections.classes
     wanted = np.array([plain(name) not in ignored for name in classes])
-    kept = [Boxes.certain([])]
-    for item, boxes in zip(items, found.detections.read(), strict=True):
+    kept, kept_shapes = [Boxes.certain([])], []
+    for item, (boxes, shapes) in zip(items, found.detections.with_shapes(), strict=True):
         xyxy = item.facts.crop.to_prepared(boxes.xyxy).clip(0, size)
         sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
         clear = ((xyxy >= config.border) & (xyxy <= size - config.border)).all(axis=1)
@@ -48,7 +50,9 @@ def mine(
         counts = (boxes.scores[allowed, None] >= thresholds).sum(axis=0)
         images += counts > 0
         lesions += counts
-        kept.append(boxes.moved(xyxy)[allowed & (boxes.scores >= np.float32(config.threshold))])
+        mined = allowed & (boxes.scores >= np.float32(config.threshold))
+        kept.append(boxes.moved(xyxy)[mined])
+        kept_shapes.append(shapes[mined])
     pool = Pool(
         size=size,
         retinas=retinas,
@@ -56,6 +60,7 @@ def mine(
         lesion_photos=np.repeat(np.arange(len(kept) - 1), [len(each) for each in kept[1:]] or 0),
         lesion_classes=np.concatenate([each.labels for each in kept]),
         lesion_scores=np.concatenate([each.scores for each in kept]),
+        lesion_shapes=np.concatenate(kept_shapes) if kept_shapes else None,
     )
     table = [
         {"threshold": round(threshold, 6), "images": i, "lesions": n}
@@ -66,10 +71,15 @@ def mine(
     return pool, table
 
 
-def pool_items(context: Context, with_marked: bool) -> list[PreparedPhoto]:
+def pool_items(context: Context, inputs: Inputs, with_marked: bool) -> list[PreparedPhoto]:
     """With no grades or splits, and in order of contents, so pretraining depends on neither."""
     cohort = context.cohort
     items = list(compress(cohort.items, cohort.gates.upstream.admits(cohort.items)))
+    if context.config.pretrain and context.config.pretrain.pool == "extra":
+        if context.config.pretrains and not inputs.for_pretraining:
+            raise LclError("pretrain.pool: is extra, and no photographs are named (data.pretrain).")
+        extra = {photo.path for each in inputs.for_pretraining for photo in each.dataset.photos}
+        items = [item for item in items if item.photo.path in extra]
     if with_marked:
         new = list(compress(cohort.marked, ~Seen.of(items).covers_pictures(cohort.marked)))
         items += prepare_again(new, context.config.preprocessing, context.cache)

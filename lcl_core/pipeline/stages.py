@@ -114,7 +114,7 @@ def run_stages(
     if not reaches(until, "mine"):
         return outcome
 
-    items, lesions = pool_items(context, with_marked=not generalises), None
+    items, lesions = pool_items(context, inputs, with_marked=not generalises), None
     if outcome.detector and (config.mines or until == "mine"):
         detections = detect(context, outcome.detector, items, "mine")
         lesions = Lesions(detections, config.mining, config.lesions.ignore)

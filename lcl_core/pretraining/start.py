@@ -11,7 +11,9 @@ def starts(config: Config) -> tuple[EncoderStart, EncoderStart | None]:
     own, reused = _completed(config, config.encoder, "encoder.weights"), config.reuse.encoder
     if reused is None or reused.is_dir():
         return own, None
-    weights = config.encoder.model_copy(update={"weights": reused})
+    # A file's weights are used as they are, whatever the config does to its own start.
+    whole = {"weights": reused, "without": [], "flatten_lighting": False}
+    weights = config.encoder.model_copy(update=whole)
     return own, _completed(config, weights, "reuse.encoder")
 
 

@@ -81,8 +81,8 @@ def chunk_size(config: Pretrain, runtime: Runtime) -> int:
     if config.chunk_size:
         return min(local, config.chunk_size)
     budget = _CPU_BYTES
-    if runtime.device.type == "cuda":
-        budget = 0.6 * torch.cuda.get_device_properties(runtime.device).total_memory
+    if runtime.memory:
+        budget = 0.6 * runtime.memory
         budget *= 1 if runtime.precision == "fp32" else 2
     pixels = max(2, config.view_count) * config.view_size**2
     fitting = max(1, int(budget / (_BYTES_PER_PIXEL * pixels)))

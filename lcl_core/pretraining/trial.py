@@ -1,8 +1,9 @@
 """Tries a run's encoders on blank pictures, so that one that cannot work costs no work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -27,36 +28,48 @@ def try_encoders(config: Config) -> None:
     if not config.embeds:
         return
     own, reused = starts(config)
-    names = [own.architecture, *([reused.architecture] if reused else [])]
+    networks = [_network(each.dump()) for each in (own, reused) if each]
     if config.reuse.encoder and not reused:
-        names = [open_model(config.reuse.encoder, "encoder", "grader")["encoder"]["architecture"]]
+        networks = [_network(open_model(config.reuse.encoder, "encoder", "grader")["encoder"])]
     with own_randomness():
-        for name in names:
-            _try_embedding(name, config.preprocessing.size)
+        for network in networks:
+            _try_embedding(network, config.preprocessing.size)
         if config.pretrains:
-            _try_pretraining(own.architecture, config)
+            _try_pretraining(networks[0], config)
+
+
+class _Network(NamedTuple):
+    architecture: str
+    without: tuple[str, ...]
+
+    def encoder(self) -> Encoder:
+        return Encoder(self.architecture, without=self.without)
+
+
+def _network(spec: Mapping[str, Any]) -> _Network:
+    return _Network(spec["architecture"], tuple(spec.get("without", ())))
 
 
 @lru_cache
-def _try_embedding(architecture: str, size: int) -> None:
-    encoder, runtime = Encoder(architecture), Runtime.on("cpu", "fp32")
+def _try_embedding(network: _Network, size: int) -> None:
+    encoder, runtime = network.encoder(), Runtime.on("cpu", "fp32")
     with _explained(encoder, "preprocessing.size", size), torch.inference_mode():
         frozen = FrozenEmbedder(Embedder(encoder), runtime, in_place=True)
         maps = frozen.network.encoder(runtime.images(np.zeros((1, size, size, 3), np.uint8)))
     if maps.ndim != 4 or maps.shape[1] != encoder.width:
         raise LclError(
-            f"encoder.architecture: {architecture} gives no map of features "
+            f"encoder.architecture: {network.architecture} gives no map of features "
             f"(its output is {list(maps.shape[1:])}). Choose another."
         )
 
 
-def _try_pretraining(architecture: str, config: Config) -> None:
+def _try_pretraining(network: _Network, config: Config) -> None:
     settings, size = config.pretrain, config.preprocessing.size
     assert settings is not None
-    key = architecture, settings.model_dump_json(include={"view_size", "frozen", "loss", "head"})
+    key = network, settings.model_dump_json(include={"view_size", "frozen", "loss", "head"})
     if key in _passed:
         return
-    encoder, runtime = Encoder(architecture), Runtime.on("cpu", "fp32")
+    encoder, runtime = network.encoder(), Runtime.on("cpu", "fp32")
     with _explained(encoder, "pretrain.view_size", settings.view_size):
         views = torch.zeros(2, 3, settings.view_size, settings.view_size)
         runtime.run(runtime.place(encoder), views).sum().backward()

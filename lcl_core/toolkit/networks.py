@@ -1,8 +1,8 @@
 """Helpers that build, load and run networks."""
 
 from lcl_core.data.seen import Seen
-from lcl_core.models.encoder import Embedder, Encoder, under
-from lcl_core.models.folder import open_model
+from lcl_core.models.encoder import Embedder, Encoder
+from lcl_core.models.folder import open_model, under
 from lcl_core.models.foreign import load_strictly, read_checkpoint
 from lcl_core.models.frozen import FrozenEmbedder, fold_batch_norm
 from lcl_core.models.heads import apply_head

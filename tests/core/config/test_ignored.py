@@ -46,7 +46,7 @@ def test_epochs_replace_inherited_steps_in_files_plugins_and_sweeps(tmp_path):
         ("paper lesions.path=m detector.milestones=[30,60]", "shares of training"),
         ("supervised evaluator.decay=step", "evaluator.decay.*needs milestones"),
         ("best pretrain.nesterov=true", "pretrain.nesterov.*sgd"),
-        ("best pretrain.head.out=64", "pretrain.head.out.*lesion-map does not use it"),
+        ("lesion-maps pretrain.head.out=64", "pretrain.head.out.*lesion-map does not use it"),
         ("quick data.fold=1", "data.fold.*data.folds is not set"),
         ("quick data.pretrain_on_folds=true", "data.folds is not set"),
         ("quick data.test=other data.test_fraction=0.3", "data.test gives the test set"),
