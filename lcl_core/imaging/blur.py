@@ -1,13 +1,17 @@
 """A Gaussian blur for small planes. Importing SciPy's takes longer than grading a photograph."""
 
 import math
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
+
+#: Rows for each matrix product. For larger ones BLAS starts threads, which then spin on the cores
+#: that the networks need.
+_BLOCK = 16
 
 
 def blur(
@@ -27,14 +31,29 @@ def blur(
 
 
 def _down(planes: Plane, deviation: float, mirrored: bool) -> Plane:
-    """Not a matrix product, whose library starts threads that spin on the networks' cores."""
-    reach, (*outer, height, width) = math.ceil(4 * deviation) - (not mirrored), planes.shape
-    kernel = np.exp(-((np.arange(-reach, reach + 1) / deviation) ** 2) / 2).astype(np.float32)
-    padded = np.zeros((*outer, height + 2 * reach, width), np.float32)
-    padded[..., reach : reach + height, :] = planes
-    if mirrored:
-        padded = padded.take(np.pad(np.arange(height) + reach, reach, "symmetric"), axis=-2)
-    counted = np.full(height + 2 * reach, mirrored, np.float32)
-    counted[reach : reach + height] = 1
-    sums = np.einsum("...k,k", sliding_window_view(padded, len(kernel), axis=-2), kernel)
-    return sums / np.convolve(counted, kernel, "valid")[:, None]
+    *outer, height, width = planes.shape
+    planes = np.ascontiguousarray(planes)
+    result = np.empty((*outer, height, width), np.float32)
+    for rows, reached, weights in _blocks(height, deviation, mirrored):
+        np.matmul(weights, planes[..., reached, :], out=result[..., rows, :])
+    return result
+
+
+@lru_cache(maxsize=512)
+def _blocks(length: int, deviation: float, mirrored: bool) -> list[tuple[slice, slice, Plane]]:
+    """Some rows of the result, the rows that reach them, and the weights between the two."""
+    # SciPy, which stored detectors were trained with, reaches a step further.
+    reach = math.ceil(4 * deviation) - (not mirrored)
+    steps, places = np.arange(-reach, reach + 1), np.arange(length)[:, None]
+    sources = np.pad(places[:, 0], reach, "symmetric")[places + steps + reach]
+    counted = mirrored | (sources == places + steps)
+    bells = np.exp(-((steps / deviation) ** 2) / 2) * counted
+    bells /= bells.sum(axis=1, keepdims=True)
+    weights = np.bincount((places * length + sources).ravel(), bells.ravel(), length**2)
+    matrix = weights.reshape(length, length).astype(np.float32)
+    blocks = []
+    for start in range(0, length, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        reached = slice(max(0, start - reach), start + _BLOCK + reach)
+        blocks.append((rows, reached, matrix[rows, reached].copy()))
+    return blocks

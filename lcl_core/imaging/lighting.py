@@ -20,7 +20,7 @@ def flatten(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     cells = np.asarray(small).transpose(2, 0, 1).astype(np.float32, order="C")
     brightness = cells.max(axis=0)
     lit = brightness > 0.25 * percentile(brightness, 70)
-    inside = sliding_window_view(np.pad(lit, 1, "edge"), lit.shape).all(axis=(0, 1))
+    inside = sliding_window_view(np.pad(lit, 1, "edge"), lit.shape).min(axis=(0, 1))
     surroundings = [*blur(cells, 1.5, inside, "mirrored"), lit * np.float32(255)]
     # Pillow widens the cells. Their rows are spread out below, which is quicker.
     lines = min(height, _CELLS)
