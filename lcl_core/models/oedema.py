@@ -79,7 +79,7 @@ class Oedema(OedemaClasses):
         classes: OedemaClasses,
         signs: Sequence[Signs],
         risks: Sequence[int],
-        sensitivity: float = 0.94,
+        sensitivity: float = 0.95,
     ) -> Self:
         """Risk 2 is found with that sensitivity. Risk 1 is cut where it makes the fewest errors."""
         (anywhere, near), truth = np.transpose(signs), np.array(risks)
