@@ -25,10 +25,10 @@ def cues(view: Survey) -> tuple[Plane, NDArray[np.bool_]]:
     inside = blur(lit.astype(np.float32), 1.5) > 0.97
     logs = np.log(view.planes[:2] + 12)
     vessels = _vessels(logs[1], inside)
-    cover = _pooled(inside.astype(np.float32))
-    seen = cover > 0.3
-    sums = _pooled(np.concatenate([logs, vessels]) * inside)
-    means = np.stack([blur(sums, s) / (blur(cover, s) + 1e-4) for s in _SCALES], axis=1)
+    sums = _pooled(np.concatenate([logs, vessels, inside[None]]) * inside)
+    blurred = np.stack([blur(sums, scale) for scale in _SCALES], axis=1)
+    seen, cover = sums[-1] > 0.3, blurred[-1]
+    means = blurred[:-1] / (cover + 1e-4)
     red, green, density = means[:3]
     aligned = np.hypot(means[3], means[4])
 
@@ -44,7 +44,7 @@ def cues(view: Survey) -> tuple[Plane, NDArray[np.bool_]]:
     both = [bright[4] * density[1], dark[4] * density[1], bright[4] * spokes[1].clip(0)]
     offsets = (np.arange(CELLS, dtype=np.float32) + 0.5) * 2 / CELLS - 1
     off_centre = offsets**2 + offsets[:, None] ** 2
-    rest = np.stack([*both, blur(cover, 1.6), off_centre])
+    rest = np.stack([*both, cover[1], off_centre])
     return np.concatenate([bright, dark, pits, density, aligned, spokes, rest]), seen
 
 
@@ -89,12 +89,12 @@ def _moments(scale: float) -> Plane:
 
 
 def _pooled(planes: Plane) -> Plane:
-    return _pooling(planes.shape[-2]) @ planes @ _pooling(planes.shape[-1]).T
-
-
-@cache
-def _pooling(length: int) -> Plane:
-    """(CELLS, length): each pixel's share in each cell, with the pixels centred on the grid."""
-    pixels = np.arange(length) + (SIDE - length + 1) / 2
-    apart = np.abs(pixels - (np.arange(CELLS)[:, None] + 0.5) * _STEP)
-    return np.asarray(((_STEP + 1) / 2 - apart).clip(0, 1) / _STEP, np.float32)
+    """The mean in each cell, with the pixels centred on the grid."""
+    for _ in range(2):
+        count, height, width = planes.shape
+        padded = np.zeros((count, SIDE, width), np.float32)
+        # Half a pixel off centre, a mirrored photograph would get other cues.
+        for top in ((SIDE - height) // 2, (SIDE - height + 1) // 2):
+            padded[:, top : top + height] += planes
+        planes = padded.reshape(count, CELLS, _STEP, width).sum(axis=2).swapaxes(1, 2)
+    return planes / np.float32((2 * _STEP) ** 2)

@@ -71,7 +71,7 @@ def locate(
     planes: Plane, seen: NDArray[np.bool_], weights: NDArray[np.floating] = WEIGHTS
 ) -> Landmarks:
     """From `cues`, in cells of their grid."""
-    logits = np.tensordot(weights[:, :-1], planes, 1) + weights[:, -1, None, None]
+    logits = np.einsum("lc,cyx->lyx", weights[:, :-1], planes) + weights[:, -1, None, None]
     inside, odds = np.pad(seen, _MARGIN), np.full((2, _SIDE, _SIDE), _UNSEEN)
     odds[:, inside] = np.exp(logits[:, seen].clip(-12, 12))
     partners = np.fft.irfft2(np.fft.rfft2(odds[::-1], (2 * _SIDE,) * 2) * _proportions())

@@ -96,9 +96,9 @@ class Oedema(OedemaClasses):
 
 def _nearness(places: NDArray[np.float32], landmarks: Landmarks) -> NDArray[np.float64]:
     """From 0 to 1, by the nearest place where the fovea may be, so that doubt loses no referral."""
-    as_complex = np.array([1, 1j])
-    apart = np.abs((places @ as_complex)[:, None] - landmarks.possible_foveas @ as_complex)
-    return np.asarray(np.interp(apart.min(axis=1) / landmarks.diameter, _NEAR, (1, 0)))
+    across, down = places.T[:, :, None] - landmarks.possible_foveas.T[:, None].astype(np.float32)
+    apart = np.sqrt((across**2 + down**2).min(axis=1))
+    return np.asarray(np.interp(apart / landmarks.diameter, _NEAR, (1, 0)))
 
 
 def _plain(place: Point | None) -> tuple[float, float] | None:
