@@ -32,7 +32,7 @@ def write_evaluation(
     left_out: Mapping[Photo, str],
 ) -> None:
     """`left_out` has each photograph's reason, or no text."""
-    from lcl_core.report.evaluation import Mistake, draw_evaluation
+    from lcl_core.report.evaluation import draw_evaluation
 
     scale, roc = grader.decision.scale, None
     scored = [
@@ -47,7 +47,7 @@ def write_evaluation(
     # Of equal errors, the missed disease comes first.
     worst = sorted(scored, key=lambda each: (-abs(each[3]), each[3]))[:_ERRORS]
     mistakes = [
-        Mistake(number, picture.pixels, case.truth, case.truth + error)
+        (number, picture.pixels, case.truth, case.truth + error)
         for number, photo, case, error in worst
         if error and isinstance(picture := try_picture(photo.path, _PICTURE), Picture)
     ]

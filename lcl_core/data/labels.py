@@ -91,7 +91,7 @@ def to_label(row: Row, scale: Scale) -> Label:
     if not row["image"]:
         raise LclError(f"{row.where}: no image is named.")
     grade = None if plain(row["gradable"]) in NO else read_grade(row["grade"], scale, row.where)
-    chosen = plain(row["chosen"]) == plain(CHOOSER)
+    chosen = plain(CHOOSER) in plain(row["chosen"])
     return Label(row["image"], grade, row.where, read_split(row), _patient(row), _eye(row), chosen)
 
 

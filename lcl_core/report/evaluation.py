@@ -1,7 +1,6 @@
 """The report of `lcl evaluate`. Like a run's, it names no file and no patient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,8 @@ from lcl_core.metrics.omissions import omissions
 from lcl_core.report.page import embedded, render
 from lcl_core.report.plots import as_image, lines
 
-
-@dataclass(frozen=True)
-class Mistake:
-    #: Its row in `predictions.csv`, from 1.
-    number: int
-    pixels: NDArray[np.uint8]
-    truth: int
-    grade: int
+#: Its row in `predictions.csv`, from 1; its pixels; its true grade and the predicted one.
+Mistake = tuple[int, NDArray[np.uint8], int, int]
 
 
 def draw_evaluation(
@@ -32,9 +25,8 @@ def draw_evaluation(
     mistakes: Sequence[Mistake],
 ) -> str:
     errors = [
-        vars(each)
-        | {"name": f"Row {each.number} of predictions.csv", "image": embedded(each.pixels)}
-        for each in mistakes
+        {"name": f"Row {n} of predictions.csv", "image": embedded(pixels), "truth": t, "grade": g}
+        for n, pixels, t, g in mistakes
     ]
     curve = roc and as_image(lines({"": roc}, "1 - specificity", "Sensitivity", unit=True))
     values = {"scale": scale.dump(), "model": model, "roc": curve, "errors": errors}

@@ -85,7 +85,7 @@ def test_a_referral_for_oedema_alone_is_no_hit_and_no_false_alarm(tmp_path):
 
 
 def test_chosen_photographs_and_their_patients_give_no_figure(tmp_path):
-    header = "Image;Grade;Chosen by\n7_left;4;LCL Select\n"
+    header = "Image;Grade;Chosen by\n7_left;4;LCL Select (second batch)\n"
     predicted = write(tmp_path / "p.csv", "image,grade\n7_left,0\n7_right,0\n8_left,0\n9_left,2")
     mixed = write(tmp_path / "t.csv", header + "7_right;4;\n8_left;0;\n9_left;2;")
     metrics = lcl_core.score(mixed, predicted)
