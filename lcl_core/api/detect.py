@@ -26,7 +26,8 @@ from lcl_core.support.result_files import ResultFile
 
 def detections_file(path: Path) -> ResultFile:
     require_format(path, ".json")
-    return ResultFile(path, b'{"info": {"description": "LCL detections"')
+    lists = (b'[{"image_id"', b"[]\n")
+    return ResultFile(path, b'{"info": {"description": "LCL detections"', weak_signatures=lists)
 
 
 def detect(

@@ -26,7 +26,7 @@ _LESION_COLUMN = re.compile(r".+_(count|area)")
 
 def grades_file(path: StrPath) -> ResultFile:
     require_format(Path(path), ".csv")
-    return ResultFile(Path(path), SIGNATURE, _has_only_our_cells, _cells_digest)
+    return ResultFile(Path(path), SIGNATURE, _has_only_our_cells, _cells_digest, (b"grade_name",))
 
 
 def record_of(table: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lcl_core.errors import LclError, examples, printable
 from lcl_core.files import file_digest, write_text
-from lcl_core.support.outputs import MARKER, require_replaceable
+from lcl_core.support.outputs import MARKER, require_replaceable, starts_like
 
 #: Each photograph's name and status.
 Statuses = Sequence[tuple[str, str]]
@@ -22,10 +22,13 @@ class ResultFile:
     looks_untouched: Callable[[Path], bool] = lambda _: True
     #: May overlook what saving the file again changes.
     digest: Callable[[Path], str] = file_digest
+    #: Too common to vouch for a file alone, these stand for the signature if its checksum fits.
+    weak_signatures: tuple[bytes, ...] = ()
 
     def require_unchanged(self) -> None:
         checksum, exists = beside(self.path), holds_something(self.path)
-        if exists and checksum.is_file():
+        signatures = (self.signature, *self.weak_signatures)
+        if exists and checksum.is_file() and any(starts_like(self.path, s) for s in signatures):
             stored = checksum.read_bytes()
             if any(stored == each(self.path).encode() for each in (self.digest, file_digest)):
                 return require_replaceable(self.path, b"")

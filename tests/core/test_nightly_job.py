@@ -276,6 +276,12 @@ def test_a_table_saved_again_is_added_to_and_an_edited_one_is_kept(job, photos):
     assert_like_unbroken(job)
 
 
+def test_another_commands_result_is_not_replaced(job, photos, tiny_run):
+    invoke("embed", tiny_run.folder, photos / EYES[0], "--out", OUT)
+    with pytest.raises(LclError, match="not an earlier result"):
+        job()
+
+
 def test_a_table_whose_record_is_lost_or_damaged_is_not_added_to(job, photos):
     grades, record = job().grades, Path("out/.grades.csv.lcl.record")
     write(record, "\n".join(record.read_text().splitlines()[:-1]))
