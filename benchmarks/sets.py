@@ -25,6 +25,8 @@ SETS = {
     "odir": ({"test"}, 400, 200),
 }
 LABELLED = 170
+#: It is a test picture too. LCL would keep it from IDRiD's runs, which then could share no encoder.
+COPY = "IDRiD_118.jpg"
 
 
 def by_patient(photos: list[Photo]) -> list[list[Photo]]:
@@ -62,7 +64,7 @@ def main(data: Path, out: Path) -> None:
         test = take(by_patient([photo for photo in photos if photo.split in held]), tested)
         others = by_patient(training)
         write(out / name, train=take(others, LABELLED), test=test)
-        write(out / "pool" / name, train=take(others, pooled))
+        write(out / "pool" / name, train=[p for p in take(others, pooled) if p.path.name != COPY])
         write(out / "whole" / name, train=training, test=test)
 
 
