@@ -7,7 +7,7 @@ from pydantic.json_schema import models_json_schema
 from lcl_core import registry
 from lcl_core.config.choices import Choice
 from lcl_core.config.schema import Config
-from lcl_core.sweeps.grid import Sweep
+from lcl_core.sweeps.section import Sweep
 
 
 def json_schema() -> dict[str, Any]:

@@ -54,6 +54,9 @@ class Splitting(Numbering):
         elif not (graded & (splits == TEST)).any():
             stretch = (0, self.test_fraction)
             splits[carve(items, people, splits, graded, stretch, self.seed, self.seen)] = TEST
+            if self.test_fraction and self.seen[graded & (given_splits(items) == TRAIN)].all():
+                # A reused model knows the whole training split, so only validation can test it.
+                splits[(splits == VAL) & ~self.seen] = TEST
         if not (graded & (splits == VAL)).any():
             stretch = (0, self.validation_fraction)
             splits[carve(items, people, splits, graded, stretch, self.seed + 1)] = VAL

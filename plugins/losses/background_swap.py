@@ -82,7 +82,7 @@ class _Swapping(Learner):
         counts = rng.integers(1, _CANDIDATES + 1, len(sides))
         all_sides = sides.repeat(counts)
         photos, centres = self._transplants.clean_places(all_sides, 1.0, rng)
-        busy = np.array([*map(self._transplants.busyness, photos, centres, all_sides)])
+        busy = np.array([*map(self._transplants.busyness, photos, centres, all_sides.tolist())])
         ends = counts.cumsum()
         best = [a + busy[a:b].argmax() for a, b in zip(ends - counts, ends, strict=True)]
         boxes = np.tile(centres[best], 2) + sides[:, None] * [-0.5, -0.5, 0.5, 0.5]

@@ -2,12 +2,14 @@ import shutil
 
 import numpy as np
 import pytest
-from support import NO_PRETRAINING, rows_of, write
+from support import NO_PRETRAINING, fake_item, rows_of, write
 
 import lcl_core
+from lcl_core.data.splits import TEST
 from lcl_core.data.synthetic import write_synthetic
 from lcl_core.errors import LclError
 from lcl_core.models.folder import open_model
+from lcl_core.pipeline.splitting import Splitting
 from lcl_core.sweeps.grid import load_sweep
 
 
@@ -100,3 +102,12 @@ def test_arms_are_added_and_removed_by_name(tmp_path):
     assert not general.without and not general.flatten_lighting
     with pytest.raises(LclError, match=r"no such group in method.*dinov2-s"):
         load_sweep("benchmark", {"sweep.grid.method.dinov2": None})
+
+
+@pytest.mark.parametrize(("known", "tested"), [(20, [*range(20, 29)]), (10, None)])
+def test_validation_tests_a_model_that_knows_the_whole_training_split(known, tested):
+    items = [fake_item(n, n % 2, split="train" if n < 20 else "val") for n in range(30)]
+    rows = np.arange(30)
+    splits = Splitting(items, rows, (rows < known) | (rows == 29), 0, None, 0, 0.2, 0.15).compute()
+    test = np.flatnonzero(splits == TEST).tolist()
+    assert test == tested if tested else len(test) == 4 and {*test} < {*range(10, 20)}
