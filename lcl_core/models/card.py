@@ -14,6 +14,10 @@ _PURPOSES = {
     "encoder": "Turns photographs into features: `lcl embed FOLDER PHOTOS --out features.npz`.",
     "grader": "Grades fundus photographs: `lcl grade FOLDER PHOTOS --out grades.csv`.",
 }
+_BLENDS = (
+    "\nIf the patient's other eye is in the same batch, it makes {:.0%} of a photograph's score. "
+    "The metrics hold for eyes that come in pairs as often as those of its test set."
+)
 _DETECTOR_METRICS = ("ap50", "ap50_95", "aupr", "images", "healthy_eyes", "grades_read")
 _GRADER_METRICS = (
     "kappa",
@@ -38,9 +42,10 @@ def model_card(model: ModelFolder, metrics: dict[str, Any]) -> str:
         data |= {key: metrics.get(key) for key in ("splits", "patients")}
         measured = {key: metrics.get(key) for key in _GRADER_METRICS}
     left_out = "".join(f"\n{line}.\n" for line in omissions(metrics))
+    weight = model.description.get("decision", {}).get("other_eye_weight")
     return f"""# LCL {model.kind}
 
-{_PURPOSES[model.kind]}
+{_PURPOSES[model.kind]}{_BLENDS.format(weight) if weight else ""}
 
 ## Data
 

@@ -71,10 +71,19 @@ class Decision(Options):
     def grades(self, scores: NDArray[np.floating]) -> NDArray[np.int_]:
         return np.searchsorted(self.cuts, scores, side="right") + self.scale.first
 
-    def refers(self, score: float) -> bool:
-        """By the operating point or, if there is none, by the grade."""
-        if self.screening:
-            return score >= self.screening.threshold
+    def refers(self, score: float, alone: float | None = None) -> bool:
+        """By the operating point or, if there is none, by the grade.
+
+        `alone` is the score before blending. No fellow clears an eye that is referable by itself.
+        """
+        if alone is not None and self.refers(alone) and self._is_referable(alone):
+            return True
+        return score >= self.screening.threshold if self.screening else self._is_referable(score)
+
+    def blending(self, weight: float) -> Self:
+        return self.model_copy(update={"other_eye_weight": weight})
+
+    def _is_referable(self, score: float) -> bool:
         lowest = self.scale.referable_from
         return lowest is not None and bool(self.grades(np.array(score)) >= lowest)
 

@@ -56,7 +56,7 @@ class Site:
         measures = self.measures.of(items)
         own = np.c_[apply_head(self.model.head(), measures), np.log1p(measures)].astype(float)
         eyes = judged_eyes(self.looks, items)
-        swap = self.decision.model_copy(update={"other_eye_weight": 1})
+        swap = self.decision.blending(1)
         return np.stack([own, np.column_stack([swap.fuse(column, eyes) for column in own.T])])
 
     @cached_property

@@ -1,5 +1,6 @@
 """What a run's graders say of the photographs that they are tested on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,14 @@ from lcl_core.pipeline.labels import FEWEST_TO_ADAPT
 from lcl_core.training.runtime import Runtime
 
 _FOLDS = 10
+Items = list[PreparedPhoto]
+Scores = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Predictions:
     decision: Decision
-    scores: NDArray[np.float32]
+    scores: Scores
     grades: NDArray[np.int_]
     #: At the operating point. They mean nothing if there is none.
     referred: NDArray[np.bool_]
@@ -34,18 +37,21 @@ class Predictions:
     validation: dict[str, Any]
 
 
-def predict(evaluation: Evaluation, items: list[PreparedPhoto]) -> Predictions:
+def predict(evaluation: Evaluation, items: Items) -> Predictions:
     head, stage = Head.read(evaluation.fit.folder), evaluation.stage
-    scores = head.score(stage, evaluation.features, items)
-    return replace(_decided(head.decision, scores, stage.looks, items), validation=head.validation)
+
+    def score(decision: Decision, some: Items) -> Scores:
+        return replace(head, decision=decision).score(stage, evaluation.features, some)
+
+    return replace(_decided(head.decision, score, stage.looks, items), validation=head.validation)
 
 
-def by_parent(stage: Adapting, items: list[PreparedPhoto]) -> Predictions:
+def by_parent(stage: Adapting, items: Items) -> Predictions:
     site = stage.site
-    return _decided(site.decision, site.scores(site.decision, items), site.looks, items)
+    return _decided(site.decision, site.scores, site.looks, items)
 
 
-def to_cross_validate(stage: Adapting, cohort: Cohort) -> list[PreparedPhoto]:
+def to_cross_validate(stage: Adapting, cohort: Cohort) -> Items:
     """The labelled photographs that may be tested on, or none if they are too few."""
     rows = stage.site.rows(stage.labelled)
     rows = rows[cohort.testable[rows]]
@@ -54,7 +60,7 @@ def to_cross_validate(stage: Adapting, cohort: Cohort) -> list[PreparedPhoto]:
 
 
 def cross_validate(
-    evaluation: Evaluation, stage: Adapting, cohort: Cohort, items: list[PreparedPhoto]
+    evaluation: Evaluation, stage: Adapting, cohort: Cohort, items: Items
 ) -> Predictions:
     """Each fold of patients gets its scores, cuts and operating point from a fit on the others."""
     rows, result = stage.site.rows(items), predict(evaluation, items)
@@ -64,17 +70,19 @@ def cross_validate(
         own = np.flatnonzero(folds == fold)
         held, some = np.isin(np.arange(len(cohort.items)), rows[own]), [items[i] for i in own]
         decision = stage.without(cohort.people, held).fit(Path(), Runtime()).decision
-        part = _decided(decision, stage.site.scores(decision, some), stage.looks, some)
+        part = _decided(decision, stage.site.scores, stage.looks, some)
         for name in ("scores", "grades", "referred", "probabilities"):
             getattr(result, name)[own] = getattr(part, name)
     return result
 
 
 def _decided(
-    decision: Decision, scores: NDArray[np.float32], looks: Features, items: list[PreparedPhoto]
+    decision: Decision, score: Callable[[Decision, Items], Scores], looks: Features, items: Items
 ) -> Predictions:
+    scores = score(decision, items)
+    alone = score(decision.blending(0), items) if decision.other_eye_weight else scores
     statuses = [decision.status(each[0], each[1:]) for each in looks.of(items).astype(float)]
-    referred = np.array([decision.refers(score) for score in scores.tolist()])
+    referred = np.array([*map(decision.refers, scores.tolist(), alone.tolist())])
     point = decision.screening
     probabilities = point.probability(scores) if point else np.zeros(len(scores))
     withheld = np.array(statuses) != "ok"

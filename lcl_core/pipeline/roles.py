@@ -53,6 +53,11 @@ def assign_roles(
     own_people = gathered.people(gathered.drawn.stop)
     splitting = graded_splitting(config, items[gathered.drawn], own_people, untestable[drawn])
     splits[drawn] = splitting.values(cache)
+    test_is_drawn = bool(((splits == TEST) & (given != TEST)).any())
+    if config.adapts:
+        # An ungraded fellow goes with its test eye, since the grader will blend the two.
+        ungraded = np.array([item.photo.grade is None for item in items], bool)
+        splits[drawn & ungraded & anyone(splits == TEST)] = TEST
     # Cross-validation leaves the given test set untouched.
     spared = drawn & (given == TEST) & bool(data.folds)
     held_elsewhere, held = added & (given != TRAIN), splits == TEST
@@ -95,7 +100,7 @@ def assign_roles(
         left_out=_left_out(items, reasons),
         problems=[*gathered.problems, *repeats],
         unusable=gathered.unusable,
-        test_is_drawn=bool((held & (given != TEST)).any()),
+        test_is_drawn=test_is_drawn,
         stale=_among(items, stale),
         unfair=_among(items, reasons["chosen"]),
         recognised=_among(items, known_pictures | np.isin(pictures, pictures[marked])),
