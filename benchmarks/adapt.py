@@ -1,4 +1,4 @@
-"""What few grades buy: python -m benchmarks.adapt DATA OUT [SET]...
+"""What few grades buy: python -m benchmarks.adapt DATA OUT [SET]... [--pool N]
 
 DATA holds the folders odir, eyepacs, idrid and deepdrid. Each set goes once through the stages of
 `lcl run adapt`, which OUT keeps. Each draw of labels then repeats only that run's fit.
@@ -7,6 +7,7 @@ DATA holds the folders odir, eyepacs, idrid and deepdrid. Each set goes once thr
 import argparse
 import logging
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from lcl_cli.main import tune_process
 from lcl_core.config.loading import load_config, parse_settings
 from lcl_core.data.items import grades_of
-from lcl_core.data.selection import one_of_each, spread_over
+from lcl_core.data.selection import one_of_each, patients_of, spread_over, survey
 from lcl_core.data.splits import label_subset
 from lcl_core.imaging.gradability import LEAST_QUALITY
 from lcl_core.metrics.grading import kappa_of_sums, moments
@@ -32,10 +33,25 @@ TESTED = {"odir": "test", "eyepacs": None, "idrid": "test", "deepdrid": "val"}
 DRAWS, COUNTS, CHOSEN_COUNTS = 20, (20, 40, 160, "all"), (20, 40)
 
 
+def with_pool(inputs, split, count):
+    """Every graded patient of `split`, and of the others a seeded sample of `count` photographs."""
+    dataset = inputs.main.dataset
+    photos, people = dataset.photos, patients_of(dataset.photos)
+    held = np.array([photo.split == split for photo in photos])
+    kept = np.isin(people, people[held & [photo.grade is not None for photo in photos]])
+    others = ~np.isin(people, people[held])
+    kept[others] = survey([*compress(photos, others)], count)
+    dataset = replace(dataset, photos=[*compress(photos, kept)])
+    return replace(inputs, main=replace(inputs.main, dataset=dataset))
+
+
 class Trial:
-    def __init__(self, name, data, out, settings):
+    def __init__(self, name, data, out, settings, pool=None):
         config = load_config("adapt", settings | {"data.path": data / name})
         self.runtime, inputs = Runtime(config.hardware), read_inputs(config, True, True)
+        self.pool = pool if TESTED[name] else None
+        if self.pool:
+            inputs = with_pool(inputs, TESTED[name], self.pool)
         cache = StageCache(out / name / "stages", self.runtime)
         outcome = run_stages(config, inputs, "evaluate", cache, self.runtime)
         self.stage, self.cohort = outcome.evaluation.stage, outcome.context.cohort
@@ -54,6 +70,22 @@ class Trial:
         if self.split:
             return np.isin(people, people[[i.photo.split == self.split for i in self.items]])
         return np.isin(people, generator(draw, "half").permutation(np.unique(people))[::2])
+
+    def about(self, name):
+        """What a reader of its tables must know."""
+        held = self.held(0)
+        free, tested = self.graded & ~held, self.graded & held & self.cohort.testable
+        where = f"the split `{self.split}`" if self.split else "half of the patients in each draw"
+        lines = [
+            f"{name}: tested on {where}, {tested.sum():,} graded photographs, with those that "
+            f"would go to review. Labels are drawn from {free.sum():,} others, of which "
+            f"{(free & ~self.cohort.testable).sum():,} or their patients trained the given grader."
+        ]
+        if self.pool:
+            lines.append(f"Outside the test, about {self.pool:,} photographs were read (--pool).")
+        if split := self.site.model.tuned_on.get(name):
+            lines.append(f"The split `{split}` had set the given grader's cut points.")
+        return " ".join(lines)
 
     def labels(self, rule, count, free, draw):
         rng, pool = generator(draw, rule), self.among(free)
@@ -88,7 +120,9 @@ class Trial:
             tested = held & self.graded & self.cohort.testable
             sums.append(moments(self.truth, decision.grades(scores)) * tested[:, None])
             sick = self.truth >= decision.scale.referable_from
-            right = (scores >= decision.screening.threshold) == sick
+            alone = self.site.scores(decision.blending(0), self.items)
+            right = np.zeros(len(sick), bool)
+            right[tested] = [*map(decision.refers, scores[tested], alone[tested])] == sick[tested]
             rates.append([right[tested & sick].mean(), right[tested & ~sick].mean()])
         sums = np.stack(sums, axis=1)
         resamples = kappa_of_sums(resampled_by(self.cohort.people, sums))
@@ -109,6 +143,7 @@ def table(header, rows):
 
 
 def report(name, trial):
+    print(trial.about(name), end="\n\n")
     before, rates = trial.measure()
     rows = [["none", shown(before), "", "", *map(number, rates)]]
     for count in COUNTS:
@@ -130,9 +165,15 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("sets", nargs="*", default=[*TESTED])
     parser.add_argument("--set", action="append", default=[], help="as for lcl run")
+    parser.add_argument(
+        "--pool",
+        type=int,
+        metavar="N",
+        help="where a split is tested on, read only a seeded sample of N other photographs",
+    )
     given = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lcl").setLevel(logging.INFO)
     tune_process()
     for name in given.sets:
-        report(name, Trial(name, given.data, given.out, parse_settings(given.set)))
+        report(name, Trial(name, given.data, given.out, parse_settings(given.set), given.pool))

@@ -81,6 +81,11 @@ def evaluate(
         for line in summarise(dataset.problems):
             log.warning("%s", line)
         wanted, chosen = _wanted(dataset, split, data), are_chosen(dataset.photos, dataset.problems)
+        own_split = grader.tuned_on.get(name, "")
+        tuned = wanted & np.array([photo.split == own_split for photo in dataset.photos])
+        if (wanted & ~tuned).any():
+            wanted = wanted & ~tuned
+        omitted = {"tuned_on": tuned & ~wanted, "tuned_on_and_counted": tuned & wanted}
         if chosen[wanted].all():
             raise LclError(f"{labels or data}: {ALL_CHOSEN}")
         # Another photograph of a patient may have trained the grader, or be blended with this one.
@@ -105,6 +110,9 @@ def evaluate(
         metrics = _metrics(cases, left_out, grader.decision.scale, unit, column, data)
         absent = (grade for problem in dataset.problems for grade in problem.grades)
         metrics["listed_without_file"] = refused_metrics(absent, grader.decision.scale)
+        for reason, mask in omitted.items():
+            grades = (photo.grade or 0 for photo in compress(dataset.photos, mask))
+            metrics[reason] = refused_metrics(grades, grader.decision.scale)
         if out:
             write_evaluation(Path(out), grader, metrics, cases, left_out)
     return metrics

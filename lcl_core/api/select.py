@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from lcl_core.config.named_models import locate
+from lcl_core.data.columns import SetTables
 from lcl_core.data.file_kinds import require_format
 from lcl_core.data.identity import as_stated
 from lcl_core.data.records import Photo
 from lcl_core.data.selection import (
     CHOOSER,
     ENOUGH,
-    are_chosen,
+    is_mark,
     one_of_each,
     patients_of,
     spread_over,
@@ -50,7 +51,7 @@ def select(
 ) -> list[str]:
     """The names of `n` photographs in the folder `path`. `out` gets them as a table to fill in.
 
-    The patients that `labels` grades already are passed over, and its rows are kept in the table.
+    The patients that `labels` grades or lists as chosen are passed over, and kept in the table.
     """
     if n < 1:
         raise LclError(f"-n {n}: choose at least one photograph.")
@@ -60,8 +61,12 @@ def select(
     source = make_source(path, labels, columns, scale)
     cohort, dataset, _ = open_dataset(source, reader)
     photos, people = dataset.photos, patients_of(dataset.photos)
-    graded = np.array([bool(labels) and photo.grade is not None for photo in photos])
-    barred = graded | np.array([photo.split in ("val", "test") for photo in photos])
+    # A chosen row with no grade could not be judged, and is not worth asking for again.
+    tables = SetTables(source.path, source.labels, source.columns, photos)
+    cells = tables.column(source.columns.get("chosen", _HEADER[-1])) if labels else {}
+    marks = [is_mark(cells.get(photo.path, "")) for photo in photos]
+    asked = np.array([bool(labels) and photo.grade is not None for photo in photos]) | marks
+    barred = asked | np.array([photo.split in ("val", "test") for photo in photos])
     free = [*compress(photos, ~np.isin(people, people[barred]))]
     _require(n, len(free), path, "are not of a patient who is graded or held out")
     free = [*compress(free, survey(free, max(ENOUGH, 5 * n), seed))]
@@ -77,13 +82,12 @@ def select(
     # By name, and with no score, so that the table tells whoever grades it nothing.
     picked = [free[row] for row in np.sort(rows[spread_over(scores, grader.decision.cuts, n, rng)])]
     if table:
-        marks = are_chosen(photos, dataset.problems).tolist()
         earlier = [
-            (p, p.grade, mark) for p, mark in compress(zip(photos, marks, strict=True), graded)
+            (p, p.grade, mark) for p, mark in compress(zip(photos, marks, strict=True), asked)
         ]
         if labels:
             # Their patients and splits would be lost with the old table.
-            others = (p for p in compress(photos, ~graded) if p not in picked and any(_stated(p)))
+            others = (p for p in compress(photos, ~asked) if p not in picked and any(_stated(p)))
             earlier += [(photo, None, False) for photo in others]
         with table.writing():
             _write(table.path, source.path, [(photo, None, True) for photo in picked] + earlier)

@@ -12,7 +12,7 @@ from lcl_core.data.lookup import EYES, in_patients_folders, index_paths, photo_s
 from lcl_core.data.names import one_spelling
 from lcl_core.data.records import Dataset, Photo, Split, counted
 from lcl_core.data.scale import Scale, load_scale, plain
-from lcl_core.data.selection import CHOOSER, chosen_problem
+from lcl_core.data.selection import chosen_problem, is_mark
 from lcl_core.data.tables import Row, TableFile, Vocabulary
 from lcl_core.errors import LclError, examples, suggest
 from lcl_core.support.progress import log
@@ -91,7 +91,7 @@ def to_label(row: Row, scale: Scale) -> Label:
     if not row["image"]:
         raise LclError(f"{row.where}: no image is named.")
     grade = None if plain(row["gradable"]) in NO else read_grade(row["grade"], scale, row.where)
-    chosen = plain(CHOOSER) in plain(row["chosen"])
+    chosen = is_mark(row["chosen"])
     return Label(row["image"], grade, row.where, read_split(row), _patient(row), _eye(row), chosen)
 
 

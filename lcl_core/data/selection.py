@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lcl_core.data.groups import Groups, sharing_a_key
 from lcl_core.data.records import Photo, Problem, counted
+from lcl_core.data.scale import plain
 from lcl_core.support.seeds import derive
 
 #: What `lcl select` writes in each row's `chosen_by`. A cell outlives any spreadsheet program.
@@ -19,6 +20,10 @@ ALL_CHOSEN = (
     f"{CHOOSER} chose these photographs. They are no random sample, so they give no figure and no "
     "prevalence. Train on them (lcl run adapt), and grade a random sample of other patients."
 )
+
+
+def is_mark(cell: str) -> bool:
+    return plain(CHOOSER) in plain(cell)
 
 
 def chosen_problem(paths: Iterable[os.PathLike[str]]) -> list[Problem]:

@@ -43,6 +43,8 @@ class GraderModel:
     head_graph: Graph | None = None
     #: Where the weights are, if it was opened without them.
     rest: Path | None = field(default=None, compare=False)
+    #: By reader: the split that trained no weight and is in no record, but set its cut points.
+    tuned_on: dict[str, str] = field(default_factory=dict)
 
     @property
     def lesion_columns(self) -> int:
@@ -113,6 +115,7 @@ class GraderModel:
             folder.graphs.get("encoder"),
             folder.graphs.get("head"),
             folder.path if is_enough else None,
+            folder["made"].get("tuned_on", {}),
         )
 
     @classmethod

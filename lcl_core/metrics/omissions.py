@@ -11,6 +11,8 @@ _REASONS = {
     "listed_without_file": "Listed with no file, in any split",
     "seen_by_model": "Kept from the test, as they or their patients trained a given model",
     "chosen": "Kept from the test, as lcl select chose them or their patients",
+    "tuned_on": "Left out, as their split set the model's cut points (--split scores it)",
+    "tuned_on_and_counted": "Counted, though their split set the model's cut points",
     "withheld": "Counted, though `lcl grade` would send them to review",
 }
 

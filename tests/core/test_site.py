@@ -210,3 +210,39 @@ def test_evaluate_reports_by_column_and_patient_without_the_trained_patient(
     for options, message in [({"by": "clinic"}, "no table gives"), ({"split": "test"}, "none")]:
         with pytest.raises(LclError, match=message):
             lcl_core.evaluate(parent, photos, labels=labels, **options)
+
+
+def test_a_test_eye_is_blended_with_its_ungraded_fellow_as_when_grading(adapt, photos, tmp_path):
+    tested = [f"{patient}_left.jpg" for patient in range(10, 15)]
+    split = {"split": lambda name: "test" if name in tested else "train"}
+    result = adapt(table(tmp_path / "t.csv", eyes(range(10)) + tested, **split))
+    grader = lcl_core.load_grader(result.folder, precision="fp32", any_camera=True)
+    grades = grader.grade([photos / name for name in eyes(range(10, 15))])[::2]
+    assert grader.decision.other_eye_weight > 0
+    assert [float(predicted(result)[name]["score"]) for name in tested] == pytest.approx(
+        [row.score for row in grades], abs=1e-3
+    )
+    assert json.loads((result.folder / "audit.json").read_text())["left_out"] == []
+    assert "patient's other eye" in (result.folder / "grader" / "README.md").read_text()
+
+
+def test_a_second_batch_passes_over_what_could_not_be_judged(parent, photos, tmp_path):
+    chosen = {"chosen_by": lambda _: "lcl select"}
+    first = table(tmp_path / "first.csv", [f"{n}_left.jpg" for n in range(13)], **chosen)
+    write(first, first.read_text().replace(",0,", ",,"))
+    more = lcl_core.select(parent, photos, 2, tmp_path / "next.csv", labels=first, precision="fp32")
+    assert [name.split("_")[0] for name in more] == ["13", "14"]
+    rows = rows_of(tmp_path / "next.csv")
+    assert len(rows) == 15 and all(row["chosen_by"] for row in rows)
+    assert {row["image"] for row in rows if not row["grade"]} == {*more, *eyes([0, 5, 10])[::2]}
+
+
+def test_evaluate_leaves_out_the_split_that_set_the_cut_points(parent, photos, tmp_path):
+    model = GraderModel.open(parent).save(tmp_path / "model", {"tuned_on": {"folder": "train"}})
+    split = {"split": lambda name: "train" if grade_of(name) < 2 else "test"}
+    labels = table(tmp_path / "t.csv", eyes(range(5)), **split)
+    given = {"labels": labels, "any_camera": True, "precision": "fp32"}
+    metrics = lcl_core.evaluate(model.path, photos, **given)
+    assert (metrics["n"], metrics["tuned_on"]["grades"]) == (6, {"0": 2, "1": 2})
+    asked = lcl_core.evaluate(model.path, photos, split="train", **given)
+    assert (asked["n"], asked["tuned_on_and_counted"]["n"], asked["tuned_on"]["n"]) == (4, 4, 0)
