@@ -56,6 +56,9 @@ class Trial:
         outcome = run_stages(config, inputs, "evaluate", cache, self.runtime)
         self.stage, self.cohort = outcome.evaluation.stage, outcome.context.cohort
         self.split, self.site, self.items = TESTED[name], self.stage.site, self.cohort.items
+        # As published, since a run may make a test set of the validation split.
+        paths = {photo.path for photo in inputs.main.dataset.photos if photo.split == self.split}
+        self.in_split = np.array([item.photo.path in paths for item in self.items])
         self.graded = np.array([item.photo.grade is not None for item in self.items])
         self.truth = np.zeros(len(self.items), int)
         self.truth[self.graded] = grades_of(self.among(self.graded))
@@ -68,7 +71,7 @@ class Trial:
     def held(self, draw):
         people = self.cohort.people
         if self.split:
-            return np.isin(people, people[[i.photo.split == self.split for i in self.items]])
+            return np.isin(people, people[self.in_split])
         return np.isin(people, generator(draw, "half").permutation(np.unique(people))[::2])
 
     def about(self, name):
