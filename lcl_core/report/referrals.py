@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lcl_core.data.grades import OEDEMA, RETINOPATHY, Grade
 from lcl_core.data.names import one_spelling
@@ -47,7 +47,9 @@ def by_urgency(grades: Sequence[Grade], decision: Decision) -> list[Patient]:
         own[one_spelling(row.patient or "")].append(row)
     units = worst_of([row for row in grades if row.patient], "patient")
     patients = [_patient(unit, own[one_spelling(unit.patient or "")], decision) for unit in units]
-    patients += [_patient(row.noting("no patient known"), [row], decision) for row in own[""]]
+    for row in own[""]:
+        unit = replace(row, status=REVIEW).noting("no patient known")
+        patients.append(_patient(unit, [row], decision))
     return sorted(patients, key=lambda each: each.urgency, reverse=True)
 
 

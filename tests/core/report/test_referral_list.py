@@ -2,11 +2,13 @@ import re
 from dataclasses import replace
 
 import pytest
+from support import fundus
 
 from lcl_core import Grade
 from lcl_core.data.scale import load_scale
+from lcl_core.imaging.picture import Preprocessing, prepare_picture
 from lcl_core.models.decision import Decision, Screening
-from lcl_core.report.grades import draw_grades
+from lcl_core.report.grades import Card, draw_grades
 from lcl_core.report.referrals import by_urgency, draw_referrals, to_picture
 
 BY_GRADE = Decision.fixed(load_scale())
@@ -73,6 +75,19 @@ def test_everyone_is_on_the_page_however_few_are_pictured(most, cards):
         each.name.replace("<b>", "&lt;b&gt;") for each in patients
     ]
     assert "1 of the 5 referred has possible retinopathy, with no grade above 1" in page
+
+
+def test_a_photograph_of_no_known_patient_clears_nobody():
+    (alone,) = by_urgency([Grade("a.jpg", 0, 0.1, refer=False)], DECISION)
+    assert (alone.verdict, alone.reasons) == ("review", ["No patient known."])
+
+
+def test_a_missing_photograph_is_not_shown_as_another_patients_namesake():
+    own = eyes("1", 2.0)
+    grades = [*own, Grade(own[0].image, status="missing", patient="2", eye="right")]
+    card = Card(own[0], prepare_picture(fundus(0), Preprocessing(size=64)), None, None)
+    page = draw_referrals(grades, by_urgency(grades, DECISION), 2, DECISION, [card], [])
+    assert page.count("<img") == 1
 
 
 def test_the_page_of_photographs_explains_a_referral_with_a_low_grade_too():
