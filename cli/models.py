@@ -50,6 +50,8 @@ def detect(
 
     if categories and not coco:
         raise click.UsageError("--category is for --coco. Give both, or neither.")
+    if coco and coco.resolve() == out.resolve():
+        raise click.UsageError("--coco and --out name one file. Give each its own.")
     result = detections_file(out)
     result.require_unchanged()
     for folder in filter(None, (overlays, masks)):

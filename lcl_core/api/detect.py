@@ -14,14 +14,15 @@ from lcl_core.data.findings import Findings
 from lcl_core.data.given import PhotoInputs, folders_among, name_photographs
 from lcl_core.data.records import Boxes
 from lcl_core.data.regions import LESION
-from lcl_core.errors import LclError
+from lcl_core.errors import LclError, examples
 from lcl_core.files import StrPath, replacing
 from lcl_core.imaging.decode import BadPhoto
 from lcl_core.inference.detector import LesionDetector
 from lcl_core.metrics.detection import coco_annotations
 from lcl_core.report.lesions import overlay
 from lcl_core.support.outputs import claimed, require_outside
-from lcl_core.support.result_files import ResultFile
+from lcl_core.support.progress import log
+from lcl_core.support.result_files import ResultFile, unusable
 
 
 def detections_file(path: Path) -> ResultFile:
@@ -91,7 +92,10 @@ def coco_results(
     """
     named = name_photographs(photographs)
     ids = read_coco_ids(Path(coco), named, detector.classes, categories or {})
-    return ids.results(detect(detector, ids.named, threshold))
+    found = detect(detector, ids.named, threshold)
+    if bad := unusable([(each["file_name"], each["status"]) for each in found["images"]]):
+        log.warning("Not searched, so their lesions will count as missed: %s", examples(bad))
+    return ids.results(found)
 
 
 def _write_masks(

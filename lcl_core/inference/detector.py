@@ -120,12 +120,6 @@ class LesionDetector:
         """Whether its maps are masks, and not only painted boxes."""
         return isinstance(self._plugin, MaskDetector)
 
-    def find(self, picture: Picture) -> Boxes:
-        """Boxes in pixels of the upright original, best first."""
-        if self.graph:
-            return self.findings(picture).boxes
-        return _in_original(self._plugin.detect(picture), picture.facts)
-
     def maps(self, picture: Picture) -> Maps:
         if self.graph and isinstance(self._plugin, NetworkDetector):
             return self.graph(self._plugin.network_input(picture))

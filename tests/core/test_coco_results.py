@@ -1,4 +1,5 @@
 import json
+import logging
 
 import pytest
 from pycocotools.coco import COCO
@@ -57,3 +58,18 @@ def test_a_file_that_does_not_fit_is_refused(images, names, message, detector, p
     truth = coco_file(tmp_path, images, names or detector.classes)
     with pytest.raises(LclError, match=message):
         lcl_core.coco_results(detector, photos, truth)
+
+
+def test_results_do_not_replace_the_file_that_they_are_for(tiny_run, photos, tmp_path):
+    command = ["detect", tiny_run.folder, photos / "a.jpg", "--out", out := tmp_path / "boxes.json"]
+    invoke(*command)
+    before = out.read_bytes()
+    assert "name one file" in invoke(*command, "--coco", out, fails=True).stderr
+    assert out.read_bytes() == before
+
+
+def test_an_unreadable_photograph_is_named(detector, photos, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("lcl"), "propagate", True)
+    truth = coco_file(tmp_path, [{"id": 1, "file_name": "a.jpg"}], detector.classes)
+    assert lcl_core.coco_results(detector, write(photos / "a.jpg", ""), truth) == []
+    assert "count as missed: a.jpg (unreadable)" in caplog.text
