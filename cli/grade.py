@@ -72,8 +72,6 @@ def grade(model: Path, paths: Sequence[Path], out: Path, strict: bool, **chosen:
     from lcl_core.support.locks import Busy
 
     context = click.get_current_context()
-    if not chosen["report"] and chosen["detector"]:
-        raise click.UsageError("--detector is for --report. For boxes alone, use lcl detect.")
     if not chosen["report"] and context.get_parameter_source("pictures") != ParameterSource.DEFAULT:
         raise click.UsageError("--pictures is for --report. Give both, or neither.")
     try:

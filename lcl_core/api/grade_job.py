@@ -12,17 +12,16 @@ from lcl_core.api.grade import report_file, write_grade_report
 from lcl_core.data.given import PhotoInputs, list_photographs
 from lcl_core.data.grade_table import grades_file, record_of, write_table
 from lcl_core.data.grades import MISSING, PENDING, UNREAD, Grade, statuses
-from lcl_core.data.intake import Intake, take_in
+from lcl_core.data.intake import Intake
 from lcl_core.data.journal import Entry, Journal, adding_to, earlier_progress, earlier_record
-from lcl_core.data.roster import continued_roster
+from lcl_core.data.night import enrol
 from lcl_core.data.worst import is_known, require_known, worst_of
-from lcl_core.errors import LclError, examples, printable
+from lcl_core.errors import LclError
 from lcl_core.files import StrPath, writing_to
 from lcl_core.imaging.picture import Picture, try_picture
 from lcl_core.inference.grader import Grader
 from lcl_core.inference.loading import load_detector, load_grader
 from lcl_core.support.locks import locked
-from lcl_core.support.progress import log
 from lcl_core.support.result_files import beside, holds_something, keep_if_none_usable
 
 Unit = Literal["eye", "patient"]
@@ -76,12 +75,10 @@ def grade(
         record = earlier_record(out, settings, carry)
         progress_file = beside(out, ".progress")
         progress = earlier_progress(progress_file, settings)
-        intake = take_in(given, record, progress, append and record.settings == settings, carry)
-        roster = continued_roster(intake.named, patients, dicom_ids, intake.earlier)
+        intake, roster = enrol(given, patients, record, progress, append, carry)
         entries = intake.entries
         if by:
             _require_units(roster.rows, intake, grader, by)
-        _tell(intake, progress)
 
         def decided() -> list[Grade]:
             return grader.decide(
@@ -94,14 +91,14 @@ def grade(
                 write_table(_rows(decided(), by), _partial(out))
 
         todo = [place for place, entry in enumerate(entries) if entry.row.status == PENDING]
-        if not progress.entries:
-            progress.write(progress_file)
+        # With its plan on disk, a stopped job can be finished by a night that is given other files.
+        plan = Journal(settings, entries, roster.absent) if append else Journal(settings)
+        replace(plan, added=progress.added).write(progress_file)
         _grade(grader, intake, todo, progress_file, show)
         grades = decided()
         if not carry:
             keep_if_none_usable(statuses(grades), out, page)
-        kept = [replace(e, known=known) for e, known in zip(entries, roster.known, strict=True)]
-        Journal(settings, kept, roster.absent).write(record_of(out))
+        Journal(settings, entries, roster.absent).write(record_of(out))
         write_table(rows := _rows(grades, by), out)
         if page:
             write_grade_report(page, grader, intake.named, grades, finder, pictures, by)
@@ -137,19 +134,6 @@ def _require_units(rows: Sequence[Grade], intake: Intake, grader: Grader, by: Un
 
     if any(map(shows_a_retina, unknown)):
         require_known(rows, by)
-
-
-def _tell(intake: Intake, progress: Journal) -> None:
-    if gone := sorted(printable(str(path)) for path in intake.earlier.gone):
-        log.warning("No longer there, and kept in the table: %s", examples(gone))
-    started, files = ({entry.file for entry in each.entries} for each in (progress, intake))
-    if started - files:
-        log.warning(
-            "%d files of the stopped job were not given again, and get no row.",
-            len(started - files),
-        )
-    if started & files:
-        log.info("Resuming after %d photographs.", len(started & files))
 
 
 def _grade(

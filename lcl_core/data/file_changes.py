@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from lcl_core.data.grades import PENDING
 from lcl_core.data.journal import Entry
 from lcl_core.data.lookup import photo_stem
 from lcl_core.data.name_ids import collect
@@ -62,7 +63,8 @@ def _moved(lost: Sequence[Entry], new: Sequence[str]) -> dict[str, Entry]:
     for file in new:
         if (stat := stat_of(file)) and (alike := by_time[tuple(stat[:2])]):
             entry = max(alike, key=lambda each: bool(_root(each, file)))
-            if is_same(entry, now := replace(entry, file=file, stat=stat)):
+            now = replace(entry, file=file, stat=stat)
+            if entry.row.status == PENDING or is_same(entry, now):
                 alike.remove(entry)
                 # A file may have been renamed because it was filed under the wrong patient.
                 moved[entry.file] = now if _root(entry, file) else replace(now, known=Known())

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,12 @@ def told_apart(named: Sequence[NamedPhoto], kept: Sequence[str | None]) -> list[
             else name
             for each, name, old in zip(named, names, kept, strict=True)
         ]
+    taken = {*kept}
+    for place, name in enumerate(names):
+        # Earlier files at this very path may have taken its full names too.
+        numbers = count(2)
+        while not kept[place] and names[place] in taken:
+            names[place] = f"{name} ({next(numbers)})"
     return [NamedPhoto(name, each.source) for each, name in zip(named, names, strict=True)]
 
 

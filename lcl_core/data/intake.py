@@ -25,19 +25,17 @@ class Intake:
 
 
 def take_in(
-    given: Sequence[NamedPhoto], record: Journal, progress: Journal, reuse: bool, carry: bool
+    given: Sequence[NamedPhoto], record: Journal, graded: Sequence[Entry], reuse: bool, carry: bool
 ) -> Intake:
-    """`record` is of the last finished job, and `progress` of one that was stopped since.
+    """`record` is of the last finished job, and `graded` of one that was stopped since.
 
     The record always lends its ids. With `reuse` it lends its rows, and with `carry` also the
     photographs that are not given again, which then come first.
     """
-    tonight: dict[str, NamedPhoto] = {}
-    for each in given:
-        tonight.setdefault(real_place(_path(each)), each)
+    tonight = by_place(given)
     old = after_moves({entry.file: entry for entry in record.entries}, tonight)
     files = _carried(old, tonight) | tonight if carry else tonight
-    started = {entry.file: entry for entry in progress.entries}
+    started = {entry.file: entry for entry in graded}
     entries, gone = [], set()
     for file, photo in files.items():
         entry = Entry(file, os.path.abspath(_path(photo)), stat_of(file), Grade("", status=PENDING))
@@ -70,6 +68,14 @@ def take_in(
     return Intake(named, entries, earlier)
 
 
+def by_place(given: Sequence[NamedPhoto]) -> dict[str, NamedPhoto]:
+    """A file that is given twice counts once."""
+    photos: dict[str, NamedPhoto] = {}
+    for each in given:
+        photos.setdefault(real_place(_path(each)), each)
+    return photos
+
+
 def _path(photo: NamedPhoto) -> Path:
     if not isinstance(photo.source, Path):
         raise LclError("A job grades files and folders. For arrays and images, use Grader.grade.")
@@ -81,15 +87,15 @@ def _with_row_of(before: Entry, now: Entry) -> Entry:
 
 
 def _still_known(before: Entry, photo: NamedPhoto, same: bool, carry: bool) -> Known:
-    known = before.known
+    known = replace(before.known, header=None)
     if not same and before.row.score is not None:
-        # Another picture under the same name may be another person's.
-        known = Known(known.image, None if known.header else known.patient)
+        # Another picture under the same name may be another person's. Its old header will tell.
+        known = replace(before.known, listed=(None, None))
     if carry:
         return known
     # A new table takes over nothing but ids, and only those of files that are given as before.
     as_before = known.image in (photo.name, _path(photo).as_posix())
-    return Known(known.image, known.patient) if as_before else Known()
+    return replace(known, listed=(None, None)) if as_before else Known()
 
 
 def _carried(old: Mapping[str, Entry], tonight: Mapping[str, NamedPhoto]) -> dict[str, NamedPhoto]:
@@ -122,9 +128,11 @@ def _headers(
     for path, each in zip(paths, known, strict=True):
         if path not in gone:
             own = headers.get(path)
-            each = replace(
-                each, header=own and Header(seals.get(own.key), seals.get(own.person), own.eye)
+            new = own and Header(seals.get(own.key), seals.get(own.person), own.eye)
+            is_same_person = not each.header or (
+                new and new.person and new.person == each.header.person
             )
+            each = replace(each, header=new, patient=each.patient if is_same_person else None)
         elif old := each.header:
             headers[path] = Header(
                 opened.get(old.key, old.key), opened.get(old.person, old.person), old.eye

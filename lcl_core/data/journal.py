@@ -44,13 +44,15 @@ class Journal:
     entries: Sequence[Entry] = ()
     #: Rows of tables of patients whose photographs have not come.
     absent: Sequence[Label] = ()
+    #: What a job has graded since it began.
+    added: Sequence[Entry] = ()
 
     def write(self, path: Path) -> None:
         absent = [[each.image, each.patient, each.eye] for each in self.absent]
         head = {"settings": self.settings, "count": len(self.entries), "absent": absent}
         with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
             file.write(json.dumps(stamp(_FORMAT) | head))
-            file.writelines(map(_line, self.entries))
+            file.writelines(map(_line, [*self.entries, *self.added]))
 
 
 def read_journal(path: Path) -> Journal | None:
@@ -63,12 +65,12 @@ def read_journal(path: Path) -> Journal | None:
             check_stamp(head := json.loads(file.readline()), _FORMAT, path)
             entries = [_entry(file.readline()) for _ in range(head["count"])]
             absent = [Label(name, None, str(path), None, *who) for name, *who in head["absent"]]
-            journal = Journal(dict(head["settings"]), entries, absent)
+            journal = Journal(dict(head["settings"]), entries, absent, added := list[Entry]())
         except _DAMAGE as error:
             raise damaged from error
         for line in file:
             with suppress(*_DAMAGE):
-                entries.append(_entry(line))
+                added.append(_entry(line))
     return journal
 
 
@@ -101,7 +103,7 @@ def earlier_progress(path: Path, settings: dict[str, Any]) -> Journal:
     progress = _if_readable(path)
     if progress and progress.settings == settings:
         return progress
-    if progress and progress.entries:
+    if progress and (progress.entries or progress.added):
         log.warning("The job that was stopped had another model or settings, and is not resumed.")
     return Journal(settings)
 

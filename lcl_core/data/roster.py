@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from lcl_core.data.dicom_header import Header
@@ -83,36 +84,44 @@ def _listed(
 ) -> tuple[dict[Path, tuple[str | None, str | None]], list[Label]]:
     """Each photograph's patient and eye by the tables, and the rows that name no photograph."""
     listed = {path: known.listed for path, known in zip(paths, earlier.known, strict=True)}
-    found, absent = _find(labels, [path for path in listed if path not in earlier.carried])
-    # Names come round again, so an earlier night's file is not lent to another patient.
-    past, absent = _find(absent, [path for path in listed if path in earlier.carried])
-    for path, label in past.items():
-        if _who(listed[path][0]) in ("", _who(label.patient)):
-            found[path] = label
-        else:
-            absent.append(label)
+    owners = {path: _who(patient) for path, (patient, _) in listed.items() if patient}
+    found, absent = _find(labels, [path for path in listed if path not in earlier.carried], owners)
+    past, absent = _find(absent, [p for p in listed if p in earlier.carried], owners, relist=False)
+    found |= past
     # A table that lists an eye again replaces what earlier ones said was to come of it.
     again = {(_who(label.patient), label.eye) for label in labels}
     awaited = [each for each in earlier.absent if (_who(each.patient), each.eye) not in again]
     unclaimed = [path for path in listed if path not in found and not any(listed[path])]
     # Rows of several nights may be ambiguous, and nobody can correct them: they go on waiting.
     with suppress(LclError):
-        late, awaited = _find(awaited, unclaimed)
+        late, awaited = _find(awaited, unclaimed, {})
         found |= late
     listed |= {path: (label.patient, label.eye) for path, label in found.items()}
     return listed, awaited + absent
 
 
-def _find(labels: Sequence[Label], paths: Sequence[Path]) -> tuple[dict[Path, Label], list[Label]]:
-    """The row of each path that has one, and the rows that name none of them."""
+def _find(
+    labels: Sequence[Label], paths: Sequence[Path], owners: Mapping[Path, str], relist: bool = True
+) -> tuple[dict[Path, Label], list[Label]]:
+    """The row of each path that has one, and the rows that name none of them.
+
+    Names come round again, so a file that earlier nights gave to another of the `owners` is the
+    last to be meant, and only if a row may `relist` it.
+    """
     if not labels:
         return {}, []
+
+    def is_free(label: Label, path: Path) -> bool:
+        return path not in owners or owners[path] == _who(label.patient)
+
     index = NameIndex((path.as_posix(), path) for path in paths)
     index = index.for_table([label.image for label in labels if label.image])
     found: dict[Path, Label] = {}
     absent = []
     for label in labels:
-        path = index.one(label.image, label.where) if label.image else None
+        free = partial(is_free, label)
+        may_match = label.image and (relist or any(map(free, index.candidates(label.image))))
+        path = index.one(label.image, label.where, free) if may_match else None
         if path is None:
             absent.append(label)
             continue

@@ -226,6 +226,60 @@ def test_each_nights_table_of_patients_is_remembered(job, tmp_path):
     assert second == [("A", "ok"), ("B", "ok"), ("D", "review"), ("C", "review")]
 
 
+def test_a_name_that_comes_round_again_takes_no_other_patients_row(job, tmp_path):
+    def night(number, patient, names=("a.jpg", "b.jpg")):
+        save_photos(tmp_path / "photos", names, first_seed=2 * number)
+        rows = f"image,patient,eye\na.jpg,{patient},L\nb.jpg,{patient},R"
+        return job(append=True, patients=write(tmp_path / "list.csv", rows)).grades
+
+    grades = []
+    for number, patient in enumerate("ABCDE"):
+        before, grades = grades, night(number, patient)
+        assert grades[:-2] == before and [row.patient for row in grades[-2:]] == [patient] * 2
+    assert len({row.image for row in grades}) == 10
+    retaken = night(6, "E")
+    assert retaken[:-2] == grades[:-2] and retaken[-1].score != grades[-1].score
+    (tmp_path / "photos/b.jpg").unlink()
+    *_, late = night(7, "F", ["a.jpg"])
+    assert (late.patient, late.eye, late.status) == ("F", "right", "missing")
+
+
+def test_a_dicom_name_that_comes_round_again_takes_no_other_patients_row(
+    job, tmp_path, monkeypatch
+):
+    monkeypatch.setenv(VARIABLE, str(tmp_path / "site.key"))
+    found = []
+    for number, patient in enumerate(["P1", "P2", "P2"]):
+        for place, side in enumerate("LR"):
+            save_dicom(tmp_path / f"photos/IM{place}.dcm", patient, side, 2 * number + place)
+        found.append(job(append=True, by="patient"))
+    assert ids("patient", "status") == [("dicom-1", "ok"), ("dicom-2", "ok")]
+    assert found[2].rows[0] == found[0].rows[0] and len(found[2].grades) == 4
+
+
+def test_tonights_table_means_the_namesake_that_is_nobodys_yet(job, tmp_path):
+    for folder, patient in (("mon", "A"), ("tue", "B"), ("tue", "B")):
+        save_photos(tmp_path / "photos" / folder, ["a.jpg"], first_seed=ord(patient))
+        job(append=True, patients=write(tmp_path / "list.csv", f"image,patient\na.jpg,{patient}"))
+    assert ids("image", "patient") == [("mon/a.jpg", "A"), ("tue/a.jpg", "B")]
+
+
+@pytest.mark.parametrize("first_night", [True, False])
+def test_a_stopped_night_is_finished_by_the_next(first_night, job, grader, tmp_path, monkeypatch):
+    save_photos(tmp_path / "sun", EYES[:1])
+    save_photos(tmp_path / "mon", ["a.jpg", "b.jpg", "c.jpg"], first_seed=1)
+    save_photos(tmp_path / "tue", EYES[2:4], first_seed=4)
+    listed = write(tmp_path / "list.csv", "image,patient,eye\na,A,L\nb,A,R\nc,C,L\nd,C,R")
+    if not first_night:
+        job("sun", append=True)
+    stop_after(1, grader, monkeypatch, job, photographs="mon", patients=listed, append=True)
+    (tmp_path / "mon/a.jpg").unlink()
+    stop_after(2, grader, monkeypatch, job, photographs="tue", append=True)
+    assert job("tue", append=True, by="patient").new == 2
+    expected = [("10", "review"), ("A", "ok"), ("C", "review"), ("11", "ok")]
+    assert ids("patient", "status") == expected[first_night:]
+
+
 def test_a_dicom_eye_meets_its_deleted_fellow_and_no_id_is_stored(job, tmp_path, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(tmp_path / "site.key"))
     inbox = tmp_path / "photos"
@@ -343,7 +397,7 @@ def test_a_real_process_survives_a_full_disk_and_both_signals(tmp_path, monkeypa
     for stop, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 130)):
         size = progress.stat().st_size
         with subprocess.Popen(command, preexec_fn=one_core) as process:
-            while process.poll() is None and progress.stat().st_size == size:
+            while process.poll() is None and progress.stat().st_size <= size:
                 time.sleep(0.005)
             process.send_signal(stop)
         assert process.returncode == status
