@@ -128,10 +128,11 @@ def _retinopathy(rows: Sequence[Grade], decision: Decision) -> str:
     grade, screening = row.any_grade or 0, decision.screening
     found = f"{'grade' if row.status == 'ok' else 'provisional grade'} {grade}"
     if screening and is_borderline(row, decision):
-        return (
-            f"Possible retinopathy{_where([row])}: only {found}, but its score of "
-            f"{row.any_score:.2f} reaches the referral line of {screening.threshold:.2f}."
-        )
+        score, line = row.any_score or 0, screening.threshold
+        why = f"its score of {score:.2f} reaches the referral line of {line:.2f}"
+        if score < line:
+            why = "it is referable before it is blended with the other eye"
+        return f"Possible retinopathy{_where([row])}: only {found}, but {why}."
     alike = [each for each in rows if each.any_grade == grade]
     return f"Retinopathy{_where(alike)}: {found}, {decision.scale.name(grade)}."
 

@@ -77,6 +77,12 @@ def test_everyone_is_on_the_page_however_few_are_pictured(most, cards):
     assert "1 of the 5 referred has possible retinopathy, with no grade above 1" in page
 
 
+def test_a_blended_score_under_the_line_is_not_said_to_reach_it():
+    (patient,) = by_urgency(eyes("1", 0.4, 1.0, refer=True), DECISION)
+    assert patient.verdict == "refer"
+    assert "grade 1, but it is referable before it is blended" in patient.reasons[0]
+
+
 def test_a_photograph_of_no_known_patient_clears_nobody():
     (alone,) = by_urgency([Grade("a.jpg", 0, 0.1, refer=False)], DECISION)
     assert (alone.verdict, alone.reasons) == ("review", ["No patient known."])
