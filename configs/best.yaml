@@ -1,4 +1,4 @@
-# Our most accurate grader across cameras: lesion measures, corrected by `swap`'s encoder.
+# For hundreds of labels or more: lesion measures, corrected by `swap`'s encoder.
 extends: swap
 evaluator: {name: lesions, encoder: true}
 grader: {fuse_eyes: true}

@@ -35,10 +35,10 @@ def score_draws(
     """A run has no score if its set has too few grades for it."""
     alike = defaultdict(list)
     for number, arm in enumerate(arms):
-        config = arm.config
-        # Whether a run that adapts holds a test set out depends on that.
-        splits = config.adapts and config.data.limits_labels
-        alike[config.model_dump_json(exclude={"data": LABEL_KEYS}), splits].append(number)
+        alike[arm.config.model_dump_json(exclude={"data": LABEL_KEYS})].append(number)
+    for numbers in alike.values():
+        # The first run's splits serve all, and with all labels one that adapts may hold none out.
+        numbers.sort(key=lambda number: not arms[number].config.data.limits_labels)
     # What trained any arm's models tests no arm, so that all are compared on the same people.
     seen = reduce(or_, (_inputs(arms[first].config).seen for first, *_ in alike.values()))
     scores: dict[int, Score | None] = {}
