@@ -1,4 +1,4 @@
-# A segmenter, and a grader on its lesion measures. With more data, this is how `builtin` is made.
+# A segmenter, and a grader on its lesion measures. `builtin` is two rounds of this, on more data.
 lesions: {healthy: true, self_training: true, default_detector: builtin}
 preprocessing: {size: 768}
 detector: {name: segmenter, steps: 6000}

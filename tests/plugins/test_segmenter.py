@@ -14,8 +14,8 @@ from lcl_core.training.runtime import Job, Runtime
 from lcl_core.training.state import TrainingState
 from lcl_plugins.detectors.mmdetection.detector import MmdetDetector
 from lcl_plugins.detectors.segmenter.detector import Segmenter
+from lcl_plugins.detectors.segmenter.losses import dice_and_entropy
 from lcl_plugins.detectors.segmenter.tiles import Tiler, _overlaps
-from lcl_plugins.detectors.segmenter.training import dice_and_entropy
 from lcl_plugins.detectors.sightings import Sightings
 
 
@@ -26,7 +26,7 @@ def marked(tmp_path_factory):
 
 @given(st.integers(0, 9999))
 def test_a_tiles_cover_lies_on_its_lesions(marked, seed):
-    tile = Tiler(marked[0], 2, 64, 1.25).at_lesion(np.random.default_rng(seed))
+    tile = Tiler(marked[0], 2, 64, 1.25, False).at_lesion(np.random.default_rng(seed))
     dark, bright = (tile.pixels[..., 1][tile.cover[..., n] > 0.99] for n in range(2))
     assert len(dark) + len(bright)
     assert not len(dark) or np.median(dark) < 110

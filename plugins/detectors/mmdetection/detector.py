@@ -14,7 +14,7 @@ from lcl_core.imaging.lighting import flatten
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
 from lcl_core.options import Probability
-from lcl_core.toolkit.networks import load_strictly, read_checkpoint
+from lcl_core.toolkit.networks import Seen, load_strictly, read_checkpoint
 from lcl_core.toolkit.settings import Optimizer, Schedule
 from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
@@ -23,7 +23,7 @@ from ..sampling import Pixels
 from .config_files import inherit
 from .models import model_config, vetted, with_classes
 from .network import Network
-from .starts import checkpoint_file, imagenet_name, initialise, is_url
+from .starts import checkpoint_file, imagenet_name, initialise, is_url, trained_by_lcl
 from .tiles import Tiler
 from .training import DetectorTraining
 
@@ -34,13 +34,15 @@ class MmdetDetector(Detector):
     class Options(Schedule):
         #: `tiny-lesion`, `r50-fpn` (MMDetection's stock model), or a config file.
         model: str = "tiny-lesion"
-        #: `imagenet`, `random`, or an MMDetection checkpoint's path or URL.
+        #: `imagenet`, `random`, an MMDetection checkpoint's path or URL, or a detector's folder.
         start: str = "imagenet"
         #: The field of view's side, in pixels.
         size: int = Field(1024, ge=64, le=4096)
         #: A training tile's side. Null trains on whole photographs.
         tile: PositiveInt | None = 128
         background_share: Probability = 0.25
+        #: How much more a healthy eye's tile counts. Its one false box is lost among easy ones.
+        healthy_weight: float = Field(6.0, gt=0)
         zoom: float = Field(1.2, ge=1)
         jitter: NonNegativeFloat = 0.25
         flatten_lighting: bool = True
@@ -64,6 +66,10 @@ class MmdetDetector(Detector):
         if path:
             require_file(path, megabytes=20_000)
         return {"model": model_config(self.options.model), "start": path and file_digest(path)}
+
+    def upstream(self) -> Seen:
+        folder = trained_by_lcl(self.options.start)
+        return folder.seen() if folder else Seen.of()
 
     def check(self) -> None:
         config = vetted(model_config(self.options.model))

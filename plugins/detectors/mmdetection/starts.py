@@ -8,10 +8,11 @@ import torch
 from lcl_core.errors import LclError
 from lcl_core.files import digest
 from lcl_core.toolkit.basics import log
-from lcl_core.toolkit.networks import create_network, load_strictly, read_checkpoint
+from lcl_core.toolkit.networks import create_network, load_strictly, open_model, read_checkpoint
 
 #: Layers whose size follows the number of classes.
 _CLASS_LAYERS = ("cls", "reg", "conv_logits")
+_WEIGHTS = "weights.safetensors"
 
 
 def is_url(start: str) -> bool:
@@ -23,7 +24,7 @@ def checkpoint_file(start: str) -> Path | None:
     if start in ("imagenet", "random"):
         return None
     if not is_url(start):
-        return Path(start)
+        return Path(start) / _WEIGHTS if Path(start).is_dir() else Path(start)
     path = Path(torch.hub.get_dir()) / "checkpoints" / f"{digest(start)}.pth"
     if not path.exists():
         log.info("Downloading %s", start)
@@ -36,6 +37,13 @@ def checkpoint_file(start: str) -> Path | None:
                 "Give a local copy, or --set detector.start=imagenet."
             ) from error
     return path
+
+
+def trained_by_lcl(start: str) -> Any:
+    """The detector's folder that `start` names, or whose weights it names."""
+    path = None if is_url(start) else checkpoint_file(start)
+    is_ours = path and path.name == _WEIGHTS and path.with_name("model.json").is_file()
+    return open_model(path.parent, "detector") if path and is_ours else None
 
 
 def imagenet_name(config: dict[str, Any]) -> str:

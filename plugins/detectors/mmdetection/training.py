@@ -64,8 +64,13 @@ class DetectorTraining(Task[Batch]):
         inputs = self._network.inputs(np.stack([tile.pixels for tile in tiles]))
         inputs *= self._runtime.upload(batch[1])[..., None, None]
         model = self._network.model
-        losses = model.loss(inputs, [self._sample(tile, inputs) for tile in tiles])
-        loss: Tensor = model.parse_losses(losses)[0]
+        is_marked = np.array([isinstance(each, Tile) for each in batch[0]])
+        loss = inputs.new_zeros(())
+        for chosen, weight in ((is_marked, 1.0), (~is_marked, self._options.healthy_weight)):
+            if rows := np.flatnonzero(chosen).tolist():
+                samples = [self._sample(tiles[row], inputs) for row in rows]
+                losses = model.parse_losses(model.loss(inputs[rows], samples))
+                loss = loss + weight * len(rows) / len(tiles) * losses[0]
         backward(loss)
         return loss
 

@@ -1,6 +1,7 @@
 """The `segmenter` plugin. A compiled one runs without torch, so torch is imported late."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -33,26 +34,36 @@ class Segmenter(NetworkDetector):
     class Options(Schedule):
         #: Whether the ResNet starts from ImageNet's weights.
         pretrained: bool = True
+        #: The folder of a trained segmenter, or of a grader with one, to go on from.
+        start: Path | None = None
         #: Residual blocks in each of its three stages.
         blocks: int = Field(1, ge=1, le=2)
         #: The field of view's side, and a training tile's, in pixels.
         size: int = Field(768, ge=64, le=4096, multiple_of=16)
         tile: int = Field(128, ge=32, multiple_of=16)
         zoom: float = Field(1.25, ge=1)
+        #: Whether it averages four mirror images of each picture, in four times as long.
+        mirror: bool = False
         #: Whether each tile gets a random camera. Without, it fits the marks' own camera better.
         other_cameras: bool = True
+        #: Whether tiles also get dust, reflections, dark foveas and heavy noise.
+        faults: bool = True
+        #: Whether spots that recur at one place in a camera's photographs count as no lesion.
+        find_dirt: bool = True
+        #: The weight of the loss on peaks, beside that on pixels.
+        peak_weight: NonNegativeFloat = 0.3
         #: The share of training that sees marked photographs alone.
         marks_first: Probability = 0.15
         #: The shares of tiles that come from healthy and from diseased eyes after that.
         healthy_share: Probability = 0.4
-        diseased_share: Probability = 0.2
+        diseased_share: Probability = 0.25
         #: Steps between scans of one such eye of each kind.
         scan_every: PositiveInt = 8
         #: In a diseased eye, tiles lie around findings above the logit `sure`, and the target is
         #: sigmoid(sharpen * (logit - offset)).
-        sure: float = 3.0
+        sure: float = 1.0
         sharpen: PositiveFloat = 1.5
-        offset: float = 1.5
+        offset: float = 0.0
         epochs: PositiveInt = 600
         optimizer: Optimizer = "adamw"
         lr: PositiveFloat = 1.5e-3
@@ -80,10 +91,14 @@ class Segmenter(NetworkDetector):
         from lcl_core.training.loop import train
 
         from .network import Network
+        from .start import go_on_from
         from .training import SegmenterTraining
 
+        start = self.options.start
         torch.manual_seed(job.seed)
-        network = Network(len(classes), self.options.blocks, self.options.pretrained)
+        network = Network(len(classes), self.options.blocks, self.options.pretrained and not start)
+        if start:
+            go_on_from(start, network, classes)
         task = SegmenterTraining(network, examples, len(classes), self.options, job)
         train(task, self.options, job)
         return DetectorState(classes, weights=task.model.teacher.state_dict())
@@ -91,11 +106,11 @@ class Segmenter(NetworkDetector):
     def network(self, state: DetectorState) -> "nn.Module":
         from lcl_core.toolkit.networks import load_strictly
 
-        from .network import Network
+        from .network import Mirrored, Network
 
         network = Network(len(state.classes), self.options.blocks)
         load_strictly(network, state.weights, "The segmenter's weights")
-        return network
+        return Mirrored(network) if self.options.mirror else network
 
     def network_input(self, picture: Picture) -> NDArray[np.uint8]:
         return contrast(picture.pixels)

@@ -1,27 +1,15 @@
-"""The segmenter's network, and what it is shown."""
+"""The segmenter's network."""
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lcl_core.imaging.lighting import flatten
 from lcl_core.toolkit.networks import create_network
 
 #: Pixels of the input for each cell of the output.
 STRIDE = 2
 #: Few cells hold a lesion, so the network starts out saying so.
 _FIRST_LOGIT = -5.0
-
-
-def contrast(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Flattened lighting, with soft and harsh cameras brought nearer to one contrast."""
-    flat = flatten(pixels)
-    green = np.abs(flat[::4, ::4, 1].astype(np.int16) - 128)[pixels[::4, ::4].any(axis=2)]
-    level = np.percentile(green, 95) if len(green) else 0
-    gain = np.clip(np.sqrt(20 / max(level, 1)), 0.7, 1.6)
-    return ((np.arange(256) - 128) * gain + 128.5).clip(0, 255).astype(np.uint8)[flat]
 
 
 class Network(nn.Module):
@@ -52,6 +40,20 @@ class Network(nn.Module):
         for merge in reversed(self.merges):
             merged = merge(_doubled(merged) + levels.pop())
         return self.head(torch.relu(_doubled(merged) + self.detail(stem)))
+
+
+class Mirrored(nn.Module):
+    """The mean of a network's logits over a picture's four mirror images."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits = self.network(images)
+        for axes in ((2,), (3,), (2, 3)):
+            logits = logits + self.network(images.flip(axes)).flip(axes)
+        return logits / 4  # type: ignore[no-any-return]
 
 
 def _convolution(inputs: int, outputs: int) -> nn.Module:

@@ -11,7 +11,8 @@ from PIL import Image, ImageFilter
 from lcl_core.interfaces.detectors import Example
 
 from ..sampling import Pixels, adjusted_images, lesion_classes, lesion_point, retina_point
-from .network import contrast
+from .contrast import contrast
+from .dirt import dirty_places
 
 _COVERS_KEPT = 200
 #: A lesion this many pixels wide counts double. Thin ones would otherwise cover no cell fully.
@@ -24,14 +25,19 @@ class Tile:
     pixels: Pixels
     #: (side, side, classes), from 0 to 1.
     cover: NDArray[np.float32]
+    #: (side, side): 1 where the camera's own dirt lies.
+    dirt: NDArray[np.float32]
 
 
 class Tiler:
-    def __init__(self, examples: Sequence[Example], classes: int, side: int, zoom: float) -> None:
+    def __init__(
+        self, examples: Sequence[Example], classes: int, side: int, zoom: float, find_dirt: bool
+    ) -> None:
         self._examples, self._classes, self._side, self._zoom = examples, classes, side, zoom
         # Rare classes get more than their share, but not so much that they are learnt by heart.
         self._having, self._class_odds = lesion_classes(examples, 0.15)
         self.image = adjusted_images(examples, contrast)
+        self._dirt = dirty_places(examples, self.image) if find_dirt else {}
         self._covers = lru_cache(_COVERS_KEPT)(self._draw_covers)
 
     def at_lesion(self, rng: np.random.Generator) -> Tile:
@@ -62,7 +68,10 @@ class Tiler:
         cover = np.zeros((self._side, self._side, self._classes), np.float32)
         for label, image in self._covers(row).items() if len(self._examples[row].boxes) else ():
             cover[..., label] = cut(image, Image.Resampling.BILINEAR, 0) / np.float32(255)
-        return Tile(cut(self.image(row), Image.Resampling.BICUBIC, 128), cover)
+        dirt = np.zeros((self._side, self._side), np.float32)
+        if row in self._dirt:
+            dirt += cut(Image.fromarray(self._dirt[row]), Image.Resampling.NEAREST, 0) > 0
+        return Tile(cut(self.image(row), Image.Resampling.BICUBIC, 128), cover, dirt)
 
     def _draw_covers(self, row: int) -> dict[int, Image.Image]:
         example, size = self._examples[row], self.image(row).width
@@ -73,6 +82,9 @@ class Tiler:
             shape = _ELLIPSE if shape is None else shape
             rows, down = _overlaps(top, bottom, shape.shape[0], size)
             columns, across = _overlaps(left, right, shape.shape[1], size)
+            # Those who mark lesions take some dust for them too.
+            if row in self._dirt and self._dirt[row][rows, columns].all():
+                continue
             weight = np.clip(2 * _SMALL_SIDE / np.sqrt((right - left) * (bottom - top)), 1.3, 2)
             covers[label, rows, columns] += weight * down @ shape @ across.T
         return {
@@ -99,4 +111,4 @@ def pasted(lesions: Tile, onto: Tile) -> Tile:
     soft = np.asarray(mask.filter(ImageFilter.GaussianBlur(1.5)), np.float32)[..., None]
     weight = (soft / 110).clip(0, 1)
     pixels = onto.pixels + weight * (lesions.pixels - np.float32(128))
-    return Tile(pixels.clip(0, 255).astype(np.uint8), lesions.cover)
+    return Tile(pixels.clip(0, 255).astype(np.uint8), lesions.cover, onto.dirt)

@@ -16,8 +16,13 @@ from lcl_core.training.runtime import Job
 
 from ..sightings import PEAKS, Sightings, worst_first
 from .cameras import other_camera
+from .faults import with_faults
+from .losses import dice_and_entropy, peak_entropy
 from .network import STRIDE, Network
 from .tiles import Tile, Tiler, pasted
+
+#: Marks miss faint lesions, so a peak beside them is less surely false than one in a healthy eye.
+_FALSE_WEIGHTS = {"healthy": 2.5, "marked": 0.5, "diseased": 0.0}
 
 
 class Model(nn.Module):
@@ -38,7 +43,7 @@ class SegmenterTraining(Task[list[np.random.Generator]]):
         self, network: Network, examples: Sequence[Example], classes: int, options: Any, job: Job
     ) -> None:
         self._options, self._runtime = options, job.runtime
-        self._tiler = Tiler(examples, classes, options.tile, options.zoom)
+        self._tiler = Tiler(examples, classes, options.tile, options.zoom, options.find_dirt)
         self._marked, healthy, diseased = (
             [row for row, each in enumerate(examples) if each.known == known]
             for known in ("marked", "healthy", "diseased")
@@ -60,37 +65,45 @@ class SegmenterTraining(Task[list[np.random.Generator]]):
         self._follow_student()
         self._scan()
         mistakes, findings = model.healthy.above(-3), model.diseased.above(self._options.sure)
-        tiles, unmarked = zip(*(self._tile(mistakes, findings, rng) for rng in batch), strict=True)
+        tiles, kinds = zip(*(self._tile(mistakes, findings, rng) for rng in batch), strict=True)
         covers = runtime.upload(np.stack([tile.cover for tile in tiles])).permute(0, 3, 1, 2)
         targets = functional.avg_pool2d(covers, STRIDE)
-        if rows := np.flatnonzero(unmarked).tolist():
+        if rows := [row for row, kind in enumerate(kinds) if kind == "diseased"]:
             logits = self._teacher(np.stack([tiles[row].pixels for row in rows]))
-            targets[rows] = torch.sigmoid(self._options.sharpen * (logits - self._options.offset))
+            dirt = runtime.upload(np.stack([tiles[row].dirt[None] for row in rows]))
+            found = torch.sigmoid(self._options.sharpen * (logits - self._options.offset))
+            targets[rows] = found * (1 - functional.max_pool2d(dirt, STRIDE))
         seen = [tile.pixels for tile in tiles]
+        if self._options.faults:
+            seen, visible = map(list, zip(*map(with_faults, seen, batch), strict=True))
+            targets *= runtime.upload(np.stack(visible)[:, None, ::STRIDE, ::STRIDE].copy())
         if self._options.other_cameras:
             seen = list(map(other_camera, seen, batch))
         with runtime.autocast():
             logits = model.student(runtime.images(np.stack(seen)))
         loss = dice_and_entropy(logits.float(), targets)
+        if self._options.peak_weight:
+            weights = runtime.upload(np.array([_FALSE_WEIGHTS[kind] for kind in kinds], np.float32))
+            loss = loss + self._options.peak_weight * peak_entropy(logits.float(), targets, weights)
         backward(loss)
         model.steps += 1
         return loss
 
     def _tile(
         self, mistakes: NDArray[np.float32], findings: NDArray[np.float32], rng: np.random.Generator
-    ) -> tuple[Tile, bool]:
-        """A tile, and whether the teacher must label it."""
+    ) -> tuple[Tile, str]:
+        """A tile, and the kind of eye that it is from."""
         tiler, options, lot = self._tiler, self._options, rng.random()
         if lot < options.healthy_share and len(mistakes):
             row, point = worst_first(mistakes, rng)
             tile = tiler.near(row, point, rng) if rng.random() < 0.85 else tiler.anywhere(row, rng)
-            return (pasted(tiler.at_lesion(rng), tile) if rng.random() < 0.4 else tile), False
+            return (pasted(tiler.at_lesion(rng), tile) if rng.random() < 0.4 else tile), "healthy"
         if lot > 1 - options.diseased_share and len(findings):
             row, x, y, _ = rng.choice(findings)
-            return tiler.near(int(row), np.array([x, y]), rng), True
+            return tiler.near(int(row), np.array([x, y]), rng), "diseased"
         if rng.random() < 0.15:
-            return tiler.anywhere(int(rng.choice(self._marked)), rng), False
-        return tiler.at_lesion(rng), False
+            return tiler.anywhere(int(rng.choice(self._marked)), rng), "marked"
+        return tiler.at_lesion(rng), "marked"
 
     def _scan(self) -> None:
         for sightings in (self.model.healthy, self.model.diseased):
@@ -121,11 +134,3 @@ class SegmenterTraining(Task[list[np.random.Generator]]):
 def _highest_around(maps: Tensor, reach: int = 7) -> Tensor:
     along_lines = functional.max_pool2d(maps, (1, 2 * reach + 1), 1, (0, reach))
     return functional.max_pool2d(along_lines, (2 * reach + 1, 1), 1, (reach, 0))
-
-
-def dice_and_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """Dice for each class over the whole batch, so a tile with no lesion counts too."""
-    probabilities, over = logits.sigmoid(), (0, 2, 3)
-    shared = (probabilities * targets).sum(over)
-    dice = 1 - (2 * shared + 1) / (probabilities.sum(over) + targets.sum(over) + 1)
-    return dice.mean() + 10 * functional.binary_cross_entropy_with_logits(logits, targets)
