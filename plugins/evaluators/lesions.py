@@ -23,6 +23,10 @@ from .shared import LinearHead, Selection, folds
 
 _RED = re.compile(r".*(aneurysm|morrhage|red(small)?(dot|lesion)).*|(ma|he|hm|hem)s?")
 _BRIGHT = re.compile(r".*(exudate|cottonwool|drusen|bright).*|(ex|se|cws|cw)s?")
+#: Measures count in this unit, so that one doubtful lesion already raises the score.
+_UNIT = 0.3
+#: Which measure of the required classes backs the others: the count at the lowest threshold.
+_GATE = 0
 
 
 class Lesions(Evaluator):
@@ -54,15 +58,15 @@ class Lesions(Evaluator):
 
     def fit(self, data: Labelled, job: Job) -> Fit:
         required = self._required(data.lesion_classes)
-        signs = apply_head(_Signs(required), data.features)
+        form = {"required": required, "unit": torch.tensor(_UNIT), "gate": torch.tensor(_GATE)}
+        signs = apply_head(_Signs(form), data.features)
         pairs, final = folds(data, self.options.select)
         held_out = np.full(len(data.grades), np.nan)
         for fitted, held in pairs:
             weights, bias = rising_ridge(signs[fitted], data.grades[fitted], self.options.penalty)
             held_out[held] = signs[held] @ weights + bias
         weights, bias = rising_ridge(signs[final], data.grades[final], self.options.penalty)
-        head = {
-            "required": required,
+        head = form | {
             "lesions.weight": torch.tensor(weights[None]).float(),
             "lesions.bias": torch.tensor([bias]).float(),
         }
@@ -111,26 +115,25 @@ def rising_ridge(
 class _Signs(nn.Module):
     """From the last columns, the lesion measures, to terms that each rise with them."""
 
-    def __init__(self, required: Tensor) -> None:
+    def __init__(self, form: Mapping[str, Tensor]) -> None:
         super().__init__()
-        self._required = required
-        self.columns = len(required) * MEASURES_PER_CLASS
+        self._required = form["required"]
+        # A head that stores neither was fitted with 1 for both.
+        self._unit, self._gate = float(form.get("unit", 1)), int(form.get("gate", 1))
+        self.columns = len(self._required) * MEASURES_PER_CLASS
 
     def forward(self, features: Tensor) -> Tensor:
-        amounts = features[:, -self.columns :].unflatten(1, (-1, MEASURES_PER_CLASS))
+        amounts = features[:, -self.columns :].unflatten(1, (-1, MEASURES_PER_CLASS)) / self._unit
         own, others = amounts[:, self._required], amounts[:, ~self._required]
         together = own.sum(dim=1, keepdim=True).log1p()
-        backed = (others.log1p() * together[..., 1:2]).sqrt()
+        backed = (others.log1p() * together[..., self._gate, None]).sqrt()
         return torch.cat([own.log1p(), together, backed], dim=1).flatten(1)
 
 
 class _Head(nn.Module):
     def __init__(self, weights: dict[str, Tensor]) -> None:
         super().__init__()
-        self.signs, self.lesions = (
-            _Signs(weights["required"]),
-            LinearHead(under("lesions.", weights)),
-        )
+        self.signs, self.lesions = _Signs(weights), LinearHead(under("lesions.", weights))
         self.encoder = LinearHead(own) if (own := under("encoder.", weights)) else None
 
     def forward(self, features: Tensor) -> Tensor:

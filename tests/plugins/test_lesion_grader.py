@@ -168,6 +168,16 @@ def test_more_lesions_never_lower_the_score_whatever_the_labels(seed):
     assert scores[1] >= scores[0] - 1e-5
 
 
+@pytest.mark.parametrize(("form", "unit", "gate"), [({}, 1, 1), ({"unit": 0.5, "gate": 0}, 0.5, 0)])
+def test_a_stored_head_keeps_the_form_that_it_was_fitted_in(form, unit, gate):
+    stored = form | {"required": [True, False], "lesions.bias": [0.0]}
+    stored["lesions.weight"] = [[1.0] * 12]
+    head = Lesions().head({name: torch.tensor(each) for name, each in stored.items()})
+    red, bright = np.log1p(np.arange(1, 9).reshape(2, 4) / unit)
+    expected = 2 * red.sum() + np.sqrt(bright * red[gate]).sum()
+    assert head(torch.arange(1.0, 9)[None]).item() == pytest.approx(expected)
+
+
 def test_measures_are_soft_counts_of_grid_squares_and_a_soft_area():
     maps = np.zeros((1, 128, 128), np.float32)
     maps[0, 10:12, 10:14], maps[0, 50, 50] = 0.95, 0.4
