@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from lcl_core.interfaces.detectors import Example
+from lcl_core.toolkit.basics import log
 
 from ..sampling import Pixels, adjusted_images, lesion_classes, lesion_point, retina_point
 from .contrast import contrast
@@ -38,6 +39,14 @@ class Tiler:
         self._having, self._class_odds = lesion_classes(examples, 0.15)
         self.image = adjusted_images(examples, contrast)
         self._dirt = dirty_places(examples, self.image) if find_dirt else {}
+        boxes = [(row, box) for row, each in enumerate(examples) for box in each.boxes.xyxy]
+        if dropped := sum(self._on_dirt(*each) for each in boxes):
+            log.warning(
+                "%d of %d marks lie on a camera's dirt, and count as no lesion "
+                "(detector.find_dirt).",
+                dropped,
+                len(boxes),
+            )
         self._covers = lru_cache(_COVERS_KEPT)(self._draw_covers)
 
     def at_lesion(self, rng: np.random.Generator) -> Tile:
@@ -73,18 +82,22 @@ class Tiler:
             dirt += cut(Image.fromarray(self._dirt[row]), Image.Resampling.NEAREST, 0) > 0
         return Tile(cut(self.image(row), Image.Resampling.BICUBIC, 128), cover, dirt)
 
+    def _on_dirt(self, row: int, box: NDArray[np.float32]) -> bool:
+        """Those who mark lesions take some dust for them too."""
+        left, top, right, bottom = np.r_[np.floor(box[:2]), np.ceil(box[2:])].clip(0).astype(int)
+        return row in self._dirt and bool(self._dirt[row][top:bottom, left:right].all())
+
     def _draw_covers(self, row: int) -> dict[int, Image.Image]:
         example, size = self._examples[row], self.image(row).width
         covers = np.zeros((self._classes, size, size), np.float32)
         shapes = example.shapes or [None] * len(example.boxes)
         for box, label, shape in zip(example.boxes.xyxy, example.boxes.labels, shapes, strict=True):
+            if self._on_dirt(row, box):
+                continue
             (left, top), (right, bottom) = np.reshape(box, (2, 2)).tolist()
             shape = _ELLIPSE if shape is None else shape
             rows, down = _overlaps(top, bottom, shape.shape[0], size)
             columns, across = _overlaps(left, right, shape.shape[1], size)
-            # Those who mark lesions take some dust for them too.
-            if row in self._dirt and self._dirt[row][rows, columns].all():
-                continue
             weight = np.clip(2 * _SMALL_SIDE / np.sqrt((right - left) * (bottom - top)), 1.3, 2)
             covers[label, rows, columns] += weight * down @ shape @ across.T
         return {
