@@ -174,7 +174,7 @@ if __name__ == "__main__":
         metavar="N",
         help="where a split is tested on, read only a seeded sample of N other photographs",
     )
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("lcl").setLevel(logging.INFO)
     tune_process()

@@ -29,6 +29,8 @@ def test_it_is_small_and_says_what_trained_it():
     model = open_model(HOME, "grader")
     assert len(model.seen().fingerprints) > 1500
     assert model["detector"]["classes"] == CLASSES
+    assert model["decision"]["oedema"]["exudate"] == "hard_exudate"
+    assert lcl_core.load_grader("builtin", "cpu").settings["precision"] == "int8"
     assert "ODIR" in model["decision"]["screening"]["measured_on"]
     assert "CC BY-SA 4.0" in (HOME / "README.md").read_text()
 
