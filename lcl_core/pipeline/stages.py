@@ -74,7 +74,12 @@ def needs_detector(config: Config, until: str) -> bool:
 
 
 def run_stages(
-    config: Config, inputs: Inputs, until: str, stages: StageCache, runtime: Runtime
+    config: Config,
+    inputs: Inputs,
+    until: str,
+    stages: StageCache,
+    runtime: Runtime,
+    baseline: bool = True,
 ) -> Outcome:
     plugin = detector_plugin(config) if needs_detector(config, until) else None
     if plugin and config.given_detector is None and not stages.dry and not stages.has("detector"):
@@ -129,5 +134,6 @@ def run_stages(
         outcome.encoder = pretrain(context, start, items, lesions)
     if reaches(until, "evaluate"):
         outcome.evaluation = evaluate(context, outcome.encoder, outcome.detector, budget)
-        outcome.baseline = evaluate(context, start, outcome.detector, budget) if start else None
+        if start and baseline:
+            outcome.baseline = evaluate(context, start, outcome.detector, budget)
     return outcome

@@ -86,7 +86,7 @@ def _scores(
         if key not in known:
             is_built = outcome is None or _labels_train_more(config)
             if outcome is None or is_built:
-                outcome = run_stages(config, inputs, "evaluate", cache, runtime)
+                outcome = run_stages(config, inputs, "evaluate", cache, runtime, baseline=False)
             known[key] = Score({}) if cache.dry else _score(outcome, None if is_built else labelled)
         yield known[key]
 
