@@ -24,7 +24,7 @@ def dirty_places(
     for row, example in enumerate(examples):
         # Photographs of one size are taken to be from one camera.
         cameras[example.item.facts.width, example.item.facts.height].append(row)
-    places = {}
+    places: dict[int, NDArray[np.bool_]] = {}
     for rows in cameras.values():
         if len(rows) >= _LEAST_PHOTOS:
             sample = rows[:: -(-len(rows) // _MOST_PHOTOS)]

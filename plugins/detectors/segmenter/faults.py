@@ -52,7 +52,7 @@ def _grain(side: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """Noise that is coarser than a pixel, partly grey and partly coloured."""
     small = round(side * rng.uniform(0.45, 0.9))
     planes = [
-        Image.fromarray(plane).resize((side, side), Image.Resampling.BICUBIC)
+        np.asarray(Image.fromarray(plane).resize((side, side), Image.Resampling.BICUBIC))
         for plane in rng.standard_normal((4, small, small), np.float32)
     ]
     noise, angle = np.stack(planes, axis=2), rng.uniform(0.2, 1.3)

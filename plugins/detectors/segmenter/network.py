@@ -53,7 +53,7 @@ class Mirrored(nn.Module):
         logits = self.network(images)
         for axes in ((2,), (3,), (2, 3)):
             logits = logits + self.network(images.flip(axes)).flip(axes)
-        return logits / 4  # type: ignore[no-any-return]
+        return logits / 4
 
 
 def _convolution(inputs: int, outputs: int) -> nn.Module:
