@@ -46,6 +46,11 @@ def fundus(seed=0, lesions=3, height=192):
     return draw_fundus(np.random.default_rng(seed), lesions, height).image
 
 
+def lifelike_fundus(seed, lesions):
+    """With lesions as small as real ones, for `builtin`. It takes wide discs for reflections."""
+    return draw_fundus(np.random.default_rng(seed), lesions, 600, lesion_scale=0.3).image
+
+
 def save_photos(folder, names, first_seed=0):
     for seed, name in enumerate(names, start=first_seed):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -27,6 +27,8 @@ def overridden(tree, changes):
 
 
 def small_run(tree):
+    if "grader" in tree.get("reuse", ()):
+        return tree
     changes = {
         "preprocessing.size": 64,
         "encoder": {"architecture": "resnet10t", "pretrained": False},

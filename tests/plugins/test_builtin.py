@@ -4,7 +4,7 @@ import shutil
 import socket
 
 import pytest
-from support import ROOT, fundus, invoke, rows_of, save_photos
+from support import ROOT, invoke, lifelike_fundus, rows_of, save_photos
 
 import lcl_core
 from lcl_core.models.folder import open_model
@@ -20,7 +20,7 @@ def photos(tmp_path, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", None, raising=False)
     (tmp_path / "photos").mkdir()
     for name, lesions in {"1_left.png": 0, "1_right.png": 25}.items():
-        fundus(4, lesions, height=600).save(tmp_path / "photos" / name)
+        lifelike_fundus(4, lesions).save(tmp_path / "photos" / name)
     return tmp_path / "photos"
 
 

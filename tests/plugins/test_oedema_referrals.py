@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from support import ROOT, fundus
+from support import ROOT, lifelike_fundus
 
 import lcl_core
 from lcl_core.data.grades import Grade
@@ -37,7 +37,7 @@ def test_either_reason_refers_and_a_withheld_eye_is_not_cleared(status, score, r
 def test_a_grader_judges_oedema_by_the_thresholds_that_it_stores(tmp_path):
     healthy, diseased = paths = [tmp_path / "healthy.png", tmp_path / "diseased.png"]
     for path, lesions in zip(paths, (0, 40), strict=True):
-        fundus(4, lesions, height=600).save(path)
+        lifelike_fundus(4, lesions).save(path)
     model = shutil.copytree(ROOT / "plugins" / "builtin", tmp_path / "model")
 
     def grader_with(oedema):

@@ -8,25 +8,27 @@ from scipy import ndimage
 from ..sampling import Pixels
 
 
-def with_faults(pixels: Pixels, rng: np.random.Generator) -> tuple[Pixels, NDArray[np.bool_]]:
-    """A flattened tile with some of: a dark fovea, dust, a reflection and heavy noise.
+def with_faults(
+    pixels: Pixels, size: int, rng: np.random.Generator
+) -> tuple[Pixels, NDArray[np.bool_]]:
+    """Gives a tile of a `size` px retina some of: a dark fovea, dust, a reflection and noise.
 
     Also gives where a lesion could still be seen. To ask for one elsewhere would teach guessing.
     """
-    side = len(pixels)
+    side, unit = len(pixels), size / 768
     visible = np.ones((side, side), bool)
     contrast = pixels - np.float32(128)
     if rng.random() < 0.2:
         colour = -rng.uniform([0, 1, -0.1], [1.1, 1, 0.6]) * rng.uniform(15, 70)
-        contrast += _spot(side, rng.uniform(9, 22), rng.uniform(2, 4), rng) * colour
+        contrast += _spot(side, unit * rng.uniform(9, 22), rng.uniform(2, 4), rng) * colour
     if rng.random() < 0.3:
         # Dust dims red at least as much as green, which blood never does.
         colour = -rng.uniform([1.1, 1, 0.7], [1.9, 1, 1.2])
-        for radius in rng.uniform(1.3, 4.5, rng.integers(1, 4)):
+        for radius in unit * rng.uniform(1.3, 4.5, rng.integers(1, 4)):
             contrast += _spot(side, radius, rng.uniform(3, 6), rng) * colour * rng.uniform(10, 45)
     if rng.random() < 0.12:
         colour = rng.uniform([0.5, 1, 0.9], [1.2, 1, 1.7]) * rng.uniform(20, 80)
-        contrast += _spot(side, rng.uniform(4, 16), rng.uniform(4, 14), rng) * colour
+        contrast += _spot(side, unit * rng.uniform(4, 16), rng.uniform(4, 14), rng) * colour
     if rng.random() < 0.3:
         # Flattening a dark photograph raises its contrast and its noise together.
         contrast *= rng.uniform(1, 1.7)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class SegmenterTraining(Task[list[np.random.Generator]]):
             targets[rows] = found * (1 - functional.max_pool2d(dirt, STRIDE))
         seen = [tile.pixels for tile in tiles]
         if self._options.faults:
-            seen, visible = map(list, zip(*map(with_faults, seen, batch), strict=True))
+            faulty = map(with_faults, seen, repeat(self._options.size), batch)
+            seen, visible = map(list, zip(*faulty, strict=True))
             targets *= runtime.upload(np.stack(visible)[:, None, ::STRIDE, ::STRIDE].copy())
         if self._options.other_cameras:
             seen = list(map(other_camera, seen, batch))

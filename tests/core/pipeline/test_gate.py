@@ -70,7 +70,7 @@ def test_nobody_who_is_tested_trains_anything(main, added, marked, ancestors, ch
 
     labelled = choose_labels(config, cohort)
     healthy, diseased = graded_examples(config, cohort, labelled)
-    pool = pool_items(Context(config, cohort, cache, Runtime()), with_marked=False)
+    pool = pool_items(Context(config, cohort, cache, Runtime()), None, with_marked=False)
     for_detector = cohort.marked_for("train") + healthy + diseased
     inherited = who(i for i in items if any(linked(i, each) for each in ancestors))
     tested = who(cohort.graded("test"))
