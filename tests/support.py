@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
+from PIL import ImageDraw
 
 from lcl_cli.main import lcl
 from lcl_core.data.items import PreparedPhoto
@@ -47,8 +48,14 @@ def fundus(seed=0, lesions=3, height=192):
 
 
 def lifelike_fundus(seed, lesions):
-    """With lesions as small as real ones, for `builtin`. It takes wide discs for reflections."""
-    return draw_fundus(np.random.default_rng(seed), lesions, 600, lesion_scale=0.3).image
+    """For `builtin`, which takes `fundus`'s black and white discs for dust and reflections."""
+    image, rng = fundus(seed, 0, height=600), np.random.default_rng(seed)
+    draw = ImageDraw.Draw(image)
+    for blot, exudate in rng.uniform([215, 140], [535, 460], (lesions, 2, 2)):
+        draw.circle(blot.tolist(), rng.uniform(2, 6), fill=(165, 58, 33))
+        for speck in exudate + rng.normal(0, 3.5, (9, 2)):
+            draw.circle(speck.tolist(), rng.uniform(0.8, 2), fill=(215, 145, 55))
+    return image
 
 
 def save_photos(folder, names, first_seed=0):

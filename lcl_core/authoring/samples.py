@@ -28,7 +28,7 @@ def pool() -> Pool:
 
 def pool_lines(photo: int, top: int, bottom: int) -> NDArray[np.uint8]:
     """The pictures of `pool`: coarse noise, different in each."""
-    coarse = generator(0, "pool", photo).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    coarse = generator(0, "pool", int(photo)).integers(256, size=(32, 32, 3), dtype=np.uint8)
     return coarse.repeat(16, axis=0)[top:bottom].repeat(16, axis=1)
 
 

@@ -22,9 +22,7 @@ class Drawing:
     marks: list[Mark]
 
 
-def draw_fundus(
-    rng: np.random.Generator, lesions: int, height: int = 192, lesion_scale: float = 1
-) -> Drawing:
+def draw_fundus(rng: np.random.Generator, lesions: int, height: int = 192) -> Drawing:
     width = height * 5 // 4
     radius = height * rng.uniform(0.45, 0.49)
     centre = np.array([width, height]) / 2 + rng.uniform(-0.01, 0.01, 2) * height
@@ -50,7 +48,7 @@ def draw_fundus(
         name = list(LESIONS)[rng.integers(len(LESIONS))]
         angle, reach = rng.uniform(0, 2 * np.pi), 0.85 * radius * np.sqrt(rng.random())
         middle = centre + reach * np.array([np.cos(angle), np.sin(angle)])
-        half = rng.uniform(0.035, 0.06, 2) * radius * lesion_scale
+        half = rng.uniform(0.035, 0.06, 2) * radius
         left, top, right, bottom = np.r_[middle - half, middle + half].round().tolist()
         draw.ellipse((left, top, right - 1, bottom - 1), fill=LESIONS[name])
         marks.append(Mark(name, (left, top, right, bottom)))

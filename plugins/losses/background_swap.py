@@ -64,8 +64,8 @@ class _Swapping(Learner):
         shifts = (places - centres).round().astype(int)
 
         def swapped(row: int, top: int, bottom: int) -> NDArray[np.uint8]:
-            lesions = transplants.near(int(windows.photos[row]), centres[row], sides[row])
-            return transplants.lines(int(donors[row]), top, bottom, lesions, shifts[row])
+            lesions = transplants.near(windows.photos[row], centres[row], sides[row])
+            return transplants.lines(donors[row], top, bottom, lesions, shifts[row])
 
         own = setup.plan(Windows(windows.photos, windows.boxes[:, :1]), rng)
         moved = setup.plan(Windows(rows, (boxes + np.tile(shifts, 2))[:, None]), rng, swapped)

@@ -20,7 +20,7 @@ from lcl_plugins.evaluators.ridge import spreads
 
 SMALL = {
     "preprocessing.size": 128,
-    "detector": {"pretrained": False, "size": 128, "tile": 32, "steps": 90, "lr": 0.02},
+    "detector": {"pretrained": False, "size": 128, "tile": 32, "steps": 130, "lr": 0.02},
     "detector.warmup_steps": 5,
     "hardware.precision": "fp32",
 }
