@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from lcl_core import registry
+from lcl_core.config.named_models import locate
 from lcl_core.data.findings import Findings, Masks
 from lcl_core.data.records import Boxes
 from lcl_core.data.regions import LESION, Maps, painted, regions
@@ -18,7 +19,7 @@ from lcl_core.imaging.decode import BadPhoto
 from lcl_core.imaging.picture import Facts, PhotoInput, Picture, Preprocessing, try_picture
 from lcl_core.inference.engine import Engine
 from lcl_core.interfaces.detectors import Detector, DetectorState, MaskDetector, NetworkDetector
-from lcl_core.models.folder import ModelFolder, open_model, save_model, under
+from lcl_core.models.folder import WEIGHTS, ModelFolder, open_model, save_model, under
 from lcl_core.models.graph import Graph
 from lcl_core.support.parallel import ahead
 from lcl_core.support.progress import tracked
@@ -92,6 +93,12 @@ def open_detector(path: Path) -> ModelFolder:
     if folder.kind == "grader" and "detector" not in folder.description:
         raise LclError(f"{path}: has a grader that uses no detector, and no detector beside it.")
     return folder
+
+
+def read_detector(model: Path) -> StoredDetector:
+    """From a model's name, folder or weights, or a run's folder."""
+    folder = open_detector(locate(model.parent if model.name == WEIGHTS else model))
+    return StoredDetector.within(folder, folder.weights())
 
 
 def described(folder: ModelFolder) -> Any:

@@ -1,7 +1,7 @@
 """Detectors find lesions in prepared photographs."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -51,6 +51,8 @@ class Detector(Plugin):
     generalises: ClassVar[bool] = True
     #: Whether `fit` can learn from diseased eyes that have no marks.
     self_trains: ClassVar[bool] = False
+    #: The options that act only on `healthy` examples, and only on `diseased` ones.
+    options_for: ClassVar[Mapping[str, Sequence[str]]] = {}
 
     @property
     @abstractmethod

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 DESCRIPTION, WEIGHTS, SEEN = "model.json", "weights.safetensors", "trained_on.safetensors"
+#: A run's folder has one of each of these names for the model of that kind.
+KINDS = ("detector", "encoder", "grader")
 #: Starts the names of the tensors that hold graphs' bytes. In the weights' file, a graph cannot be
 #: parted from the weights that it was made from.
 _GRAPH = "graph."

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from lcl_core.config.choices import Choice
+from lcl_core.config.named_models import models_named
 from lcl_core.data.seen import Seen
 from lcl_core.models.exported import read_export
-from lcl_core.models.folder import ModelFolder, model_at, open_model
+from lcl_core.models.folder import ModelFolder, open_model
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.keys import parts
 
@@ -55,8 +56,8 @@ def _record(part: Any) -> Seen | None:
     path = part.path if isinstance(part, ModelRef) else part
     if not isinstance(path, Path):
         return None
-    if model := model_at(path):
-        return model.seen()
+    if models := models_named(path):
+        return _union(each.seen() for each in models)
     export = read_export(path)
     return export.seen if export else None
 

@@ -25,7 +25,7 @@ from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.cache import Stage
 from lcl_core.pipeline.context import Context
-from lcl_core.pipeline.keys import Pictures
+from lcl_core.pipeline.keys import Originals
 from lcl_core.pipeline.marks import Marks, Truth
 from lcl_core.pipeline.shapes import decode_shape
 from lcl_core.pipeline.shards import Arrays, read_shards, write_shards
@@ -42,7 +42,7 @@ class Detecting(Stage):
     detector: ModelRef
     #: The revision of the code that runs it.
     plugin: str | None
-    photographs: Pictures
+    photographs: Originals
     precision: str
     #: It rises when more is stored.
     version: int = 2
@@ -131,7 +131,7 @@ def plugin_revision(detector: ModelRef) -> str | None:
 def detect(
     context: Context, detector: ModelRef, items: Sequence[PreparedPhoto], name: str
 ) -> Detections:
-    stage = Detecting(detector, plugin_revision(detector), Pictures(items), context.precision)
+    stage = Detecting(detector, plugin_revision(detector), Originals(items), context.precision)
     return Detections(detector, context.cache.run(stage, name), len(items))
 
 

@@ -21,7 +21,7 @@ from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.cache import Stage
 from lcl_core.pipeline.context import Context
 from lcl_core.pipeline.detection import Detecting, plugin_revision
-from lcl_core.pipeline.keys import Pictures
+from lcl_core.pipeline.keys import Originals, Pictures
 from lcl_core.pipeline.shards import Arrays, read_rows, write_shards
 from lcl_core.support.parallel import ahead
 from lcl_core.training.runtime import Runtime
@@ -118,7 +118,7 @@ def embed(context: Context, encoder: ModelRef, items: Sequence[PreparedPhoto]) -
 
 
 def measure(context: Context, detector: ModelRef, items: Sequence[PreparedPhoto]) -> Features:
-    stage = Measuring(detector, plugin_revision(detector), Pictures(items), context.precision)
+    stage = Measuring(detector, plugin_revision(detector), Originals(items), context.precision)
     return Features(
         (Columns(detector, context.cache.run(stage), stage.photographs, ("measures",)),)
     )

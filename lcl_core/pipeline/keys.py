@@ -12,9 +12,9 @@ from pydantic_core import to_jsonable_python
 
 from lcl_core import registry
 from lcl_core.config.choices import Choice
-from lcl_core.data.items import PreparedPhoto
+from lcl_core.config.named_models import models_named
+from lcl_core.data.items import PreparedPhoto, contents
 from lcl_core.files import digest, file_digest, signature
-from lcl_core.models.folder import DESCRIPTION
 
 
 @runtime_checkable
@@ -47,6 +47,14 @@ class Pictures:
         return digest([_picture(item) for item in self.items])
 
 
+class Originals(Pictures):
+    """The same, for a stage that takes each at a size of its own, whatever size is stored."""
+
+    @property
+    def cache_key(self) -> str:
+        return contents(self.items)
+
+
 def describe(value: Any) -> Any:
     """JSON that changes with anything in `value`: settings, plugins' code, files' contents."""
     if value is None or isinstance(value, str | int | float):
@@ -60,8 +68,9 @@ def describe(value: Any) -> Any:
     if isinstance(value, Keyed):
         return value.cache_key
     if isinstance(value, Path):
-        file = value / DESCRIPTION if value.is_dir() else value
-        return file_digest(file) if file.is_file() else digest(str(value.absolute()))
+        if value.is_file():
+            return file_digest(value)
+        return digest([each.identity for each in models_named(value)] or str(value.absolute()))
     if isinstance(value, Choice):
         plugin = value.create()
         source = {"plugin": registry.revision(value.kind, value.name), "files": plugin.inputs()}

@@ -1,6 +1,7 @@
 """Helpers that build, load and run networks."""
 
 from lcl_core.data.seen import Seen
+from lcl_core.inference.detector import read_detector
 from lcl_core.models.encoder import Embedder, Encoder
 from lcl_core.models.folder import open_model, under
 from lcl_core.models.foreign import load_strictly, read_checkpoint
@@ -19,5 +20,6 @@ __all__ = [
     "load_strictly",
     "open_model",
     "read_checkpoint",
+    "read_detector",
     "under",
 ]

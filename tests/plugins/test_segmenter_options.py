@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -6,11 +8,15 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lcl_core.authoring.samples import examples
+from lcl_core.config.choices import DetectorChoice
+from lcl_core.config.named_models import locate
 from lcl_core.data.seen import Seen
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.inference.detector import StoredDetector
 from lcl_core.interfaces.detectors import DetectorState
-from lcl_plugins.detectors.mmdetection.detector import MmdetDetector
+from lcl_core.models.folder import open_model
+from lcl_core.pipeline.ancestry import ancestry
+from lcl_core.pipeline.keys import describe
 from lcl_plugins.detectors.segmenter import tiles
 from lcl_plugins.detectors.segmenter.dirt import recurring_spots
 from lcl_plugins.detectors.segmenter.losses import peak_entropy
@@ -65,13 +71,26 @@ def test_a_start_gives_its_classes_by_name(tmp_path):
     assert new.stem[0].weight.equal(old.stem[0].weight)
 
 
-@pytest.mark.parametrize("name", ["", "weights.safetensors"])
-def test_a_faster_rcnn_inherits_the_record_of_its_start(marked, tmp_path, name):
-    seen = Seen.of([marked[0][0].item])
-    state = DetectorState(["red"], weights={"any": torch.zeros(1)})
-    StoredDetector("mmdet", {}, state).save(tmp_path, {}, seen)
-    inherited = MmdetDetector(start=str(tmp_path / name)).upstream()
-    assert inherited.fingerprints.tolist() == seen.fingerprints.tolist() != []
+@pytest.mark.parametrize("plugin", ["mmdet", "segmenter"])
+@pytest.mark.parametrize("name", ["", "detector", "detector/weights.safetensors"])
+def test_a_start_gives_its_record_and_its_key_however_it_is_named(marked, tmp_path, plugin, name):
+    seen, keys = Seen.of([marked[0][0].item]), []
+    choice = DetectorChoice.of(plugin, start=str(tmp_path / name))
+    (tmp_path / "detector").mkdir()
+    for weight in (0.0, 1.0):
+        state = DetectorState(["red"], weights={"any": torch.tensor([weight])})
+        StoredDetector(plugin, {}, state).save(tmp_path / "detector", {}, seen)
+        keys.append(describe(choice))
+    assert ancestry(choice).fingerprints.tolist() == seen.fingerprints.tolist() != []
+    assert keys[0] != keys[1]
+
+
+def test_builtin_is_a_start_by_its_name():
+    builtin, network = open_model(locate("builtin"), "grader"), Network(1, 1)
+    go_on_from(Path("builtin"), network, ["scar"])
+    assert network.stem[0].weight.equal(builtin.weights()["detector.stem.0.weight"].float())
+    inherited = ancestry(DetectorChoice.of("segmenter", start="builtin"))
+    assert {*map(bytes, inherited.fingerprints)} == {*map(bytes, builtin.seen().fingerprints)}
 
 
 @given(st.sampled_from([(2,), (3,), (2, 3)]))

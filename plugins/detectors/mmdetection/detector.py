@@ -9,12 +9,11 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from lcl_core.data.records import Boxes
-from lcl_core.files import file_digest, require_file
 from lcl_core.imaging.lighting import flatten
 from lcl_core.imaging.picture import Picture, Preprocessing
 from lcl_core.interfaces.detectors import Detector, DetectorState, Example
 from lcl_core.options import Probability
-from lcl_core.toolkit.networks import Seen, load_strictly, read_checkpoint
+from lcl_core.toolkit.networks import load_strictly, read_checkpoint
 from lcl_core.toolkit.settings import Optimizer, Schedule
 from lcl_core.training.loop import train
 from lcl_core.training.runtime import Job, Runtime
@@ -23,7 +22,7 @@ from ..sampling import Pixels
 from .config_files import inherit
 from .models import model_config, vetted, with_classes
 from .network import Network
-from .starts import checkpoint_file, imagenet_name, initialise, is_url, trained_by_lcl
+from .starts import Start, imagenet_name, initialise, stored_at
 from .tiles import Tiler
 from .training import DetectorTraining
 
@@ -34,8 +33,8 @@ class MmdetDetector(Detector):
     class Options(Schedule):
         #: `tiny-lesion`, `r50-fpn` (MMDetection's stock model), or a config file.
         model: str = "tiny-lesion"
-        #: `imagenet`, `random`, an MMDetection checkpoint's path or URL, or a detector's folder.
-        start: str = "imagenet"
+        #: `imagenet`, `random`, an MMDetection checkpoint's path or URL, or a model's folder.
+        start: Start = "imagenet"
         #: The field of view's side, in pixels.
         size: int = Field(1024, ge=64, le=4096)
         #: A training tile's side. Null trains on whole photographs.
@@ -54,6 +53,7 @@ class MmdetDetector(Detector):
         lr: float = Field(4e-4, gt=0)
 
     options: Options
+    options_for = {"healthy": ("healthy_weight",)}
     trial_options = {"start": "random", "size": 128, "tile": 64}
 
     @property
@@ -61,21 +61,13 @@ class MmdetDetector(Detector):
         return Preprocessing(size=self.options.size)
 
     def inputs(self) -> Any:
-        start = self.options.start
-        path = None if is_url(start) else checkpoint_file(start)
-        if path:
-            require_file(path, megabytes=20_000)
-        return {"model": model_config(self.options.model), "start": path and file_digest(path)}
-
-    def upstream(self) -> Seen:
-        folder = trained_by_lcl(self.options.start)
-        return folder.seen() if folder else Seen.of()
+        return {"model": model_config(self.options.model)}
 
     def check(self) -> None:
         config = vetted(model_config(self.options.model))
         if self.options.start == "imagenet":
             imagenet_name(config)
-        checkpoint_file(self.options.start)
+        stored_at(self.options.start)
 
     def fit(self, examples: Sequence[Example], classes: list[str], job: Job) -> DetectorState:
         options = self.options

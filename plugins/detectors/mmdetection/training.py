@@ -65,12 +65,14 @@ class DetectorTraining(Task[Batch]):
         inputs *= self._runtime.upload(batch[1])[..., None, None]
         model = self._network.model
         is_marked = np.array([isinstance(each, Tile) for each in batch[0]])
+        # Some heads average over the processes, so each must make as many calls, if for no weight.
+        idle = [0] if self._runtime.world > 1 and len(self._mistakes.rows) else []
         loss = inputs.new_zeros(())
         for chosen, weight in ((is_marked, 1.0), (~is_marked, self._options.healthy_weight)):
-            if rows := np.flatnonzero(chosen).tolist():
+            if rows := np.flatnonzero(chosen).tolist() or idle:
                 samples = [self._sample(tiles[row], inputs) for row in rows]
                 losses = model.parse_losses(model.loss(inputs[rows], samples))
-                loss = loss + weight * len(rows) / len(tiles) * losses[0]
+                loss = loss + weight * chosen.mean().item() * losses[0]
         backward(loss)
         return loss
 

@@ -46,16 +46,21 @@ def other_camera(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 def _lens_spots(side: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """Soft discs and rings, as dust and drops leave them."""
     spots = np.zeros((side, side, 3), np.float32)
-    steps = np.arange(side, dtype=np.float32)
     for _ in range(rng.integers(1, 4)):
         (x, y), radius = rng.uniform(0, side, 2), np.exp(rng.uniform(np.log(2.5), np.log(22)))
-        distance = np.hypot(steps - x, (steps[:, None] - y) * rng.uniform(0.85, 1.15)) / radius
+        distance = distances(side, x, y, rng.uniform(0.85, 1.15)) / radius
         shape = 1 / (1 + distance ** rng.uniform(2.5, 7))
         if rng.random() < 0.3:
             shape *= distance.clip(0, 1) ** 2
         colour = _DIRT if rng.random() < 0.5 else _REFLECTION
         spots += shape[..., None] * (colour * rng.uniform(6, 30)).astype(np.float32)
     return spots
+
+
+def distances(side: int, x: float, y: float, stretch: float) -> NDArray[np.float32]:
+    """From a point to each pixel of a tile, with those up and down counted `stretch` times."""
+    steps = np.arange(side, dtype=np.float32)
+    return np.asarray(np.hypot(steps - x, (steps[:, None] - y) * stretch))
 
 
 def _image(contrast: NDArray[np.floating]) -> Image.Image:

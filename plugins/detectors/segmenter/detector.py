@@ -34,7 +34,7 @@ class Segmenter(NetworkDetector):
     class Options(Schedule):
         #: Whether the ResNet starts from ImageNet's weights.
         pretrained: bool = True
-        #: The folder of a trained segmenter, or of a grader with one, to go on from.
+        #: A segmenter to go on from: `builtin`, or the folder of a model or a run that has one.
         start: Path | None = None
         #: Residual blocks in each of its three stages.
         blocks: int = Field(1, ge=1, le=2)
@@ -79,6 +79,10 @@ class Segmenter(NetworkDetector):
 
     options: Options
     self_trains = True
+    options_for = {
+        "healthy": ("healthy_share",),
+        "diseased": ("diseased_share", "sure", "sharpen", "offset"),
+    }
     trial_options = {"pretrained": False, "size": 128, "tile": 64}
 
     @property

@@ -6,6 +6,7 @@ from PIL import Image
 from scipy import ndimage
 
 from ..sampling import Pixels
+from .cameras import distances
 
 
 def with_faults(
@@ -44,9 +45,8 @@ def _stands_out(over_noise: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def _spot(side: int, radius: float, edge: float, rng: np.random.Generator) -> NDArray[np.float32]:
-    steps = np.arange(side, dtype=np.float32)
     x, y, stretch = rng.uniform([0, 0, 0.8], [side, side, 1.25]).tolist()
-    distance = np.hypot(steps - x, (steps[:, None] - y) * stretch) / np.float32(radius)
+    distance = distances(side, x, y, stretch) / np.float32(radius)
     return np.asarray(1 / (1 + distance[..., None] ** np.float32(edge)))
 
 

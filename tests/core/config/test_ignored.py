@@ -72,6 +72,8 @@ def test_epochs_replace_inherited_steps_in_files_plugins_and_sweeps(tmp_path):
         ("lesions grader.mirror=true", "grader.mirror: .*uses no encoder"),
         ("imagenet data.scale=1-3 grader.target_sensitivity=0.8", "no referable grades"),
         ("quick lesions.healthy=true", "no lesion marks are given"),
+        ("quick lesions.path=m detector.healthy_weight=2", "weight: .*lesions.healthy is false"),
+        ("best lesions.path=m detector.sure=2", "sure: .*lesions.self_training is false"),
         ("quick data.fold=1 pretrain.milestones=[0.5]", "(?s)data.fold.*\npretrain.milestones"),
     ],
 )
