@@ -32,6 +32,6 @@ sweep:
       convnext-t: {pretrain: null, encoder.architecture: convnext_tiny.fb_in22k}
       dinov2-s: {pretrain: null, encoder.architecture: vit_small_patch14_dinov2.lvd142m}
       lesion measures: {pretrain: null, evaluator: lesions}
-      best: {evaluator: {name: lesions, encoder: true}, grader.fuse_eyes: true}
+      best: {evaluator: {name: lesions, encoder: true, kernel: true}, grader.fuse_eyes: true}
       adapt: {pretrain: null, reuse.grader: builtin, grader.fuse_eyes: true}
     data.label_count: [20, 40, 160, null]

@@ -1,6 +1,6 @@
 """Ridge regression with an RBF kernel, on frozen features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,8 +35,14 @@ class Kernel(Evaluator):
     options: Options
 
     def fit(self, data: Labelled, job: Job) -> Fit:
+        return self.fit_blocks(data, job, [data.features.shape[1]])
+
+    def fit_blocks(self, data: Labelled, job: Job, widths: Sequence[int]) -> Fit:
+        """The features are blocks of these widths, and each counts the same in a distance."""
         features, chosen = data.features, self.options
-        scale = spreads(features) * np.sqrt(2 * features.shape[1] / chosen.sharpness)
+        blocks = np.hsplit(features, np.cumsum(widths)[:-1])
+        share = 2 * len(blocks) / chosen.sharpness
+        scale = np.concatenate([spreads(b) * np.sqrt(share * b.shape[1]) for b in blocks])
         rows = generator(job.seed, "centres").permutation(len(features))[: chosen.centres]
         basis = {"mean": features.mean(axis=0), "scale": scale, "centres": features[rows]}
         stored = {name: torch.tensor(each).float() for name, each in basis.items()}

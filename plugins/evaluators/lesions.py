@@ -18,6 +18,7 @@ from lcl_core.toolkit.basics import plain
 from lcl_core.toolkit.networks import apply_head, under
 from lcl_core.training.runtime import Job
 
+from .kernel import Kernel
 from .ridge import fit_ridge, spreads
 from .shared import LinearHead, Selection, folds
 
@@ -27,6 +28,8 @@ _BRIGHT = re.compile(r".*(exudate|cottonwool|drusen|bright).*|(ex|se|cws|cw)s?")
 _UNIT = 0.3
 #: Which measure of the required classes backs the others: the count at the lowest threshold.
 _GATE = 0
+#: Of the kernel. Its highest penalties leave the sum of the measures as it is.
+_SHARPNESS, _PENALTIES = 1.0, [10 ** (n / 2) for n in range(-3, 6)]
 
 
 class Lesions(Evaluator):
@@ -35,6 +38,8 @@ class Lesions(Evaluator):
     class Options(options.Options):
         #: Whether the encoder's features correct what the lesions leave unexplained.
         encoder: bool = False
+        #: Whether a kernel regression on the features and the measures together corrects it.
+        kernel: bool = False
         #: Other classes count only together with these. Null takes all but the bright
         #: lesions, since bright spots without any red one are seldom diabetic.
         required: list[str] | None = None
@@ -47,7 +52,9 @@ class Lesions(Evaluator):
         select: Selection = "cross-validation"
 
         def without_effect(self) -> dict[str, str]:
-            return {} if self.encoder else {"encoder_penalties": "evaluator.encoder is false"}
+            if not self.encoder:
+                return dict.fromkeys(["kernel", "encoder_penalties"], "evaluator.encoder is false")
+            return {"encoder_penalties": "evaluator.kernel is true"} if self.kernel else {}
 
     options: Options
     uses_lesions = True
@@ -74,13 +81,17 @@ class Lesions(Evaluator):
             return Fit(head, held_out)
         left = data.grades - np.where(np.isnan(held_out), signs @ weights + bias, held_out)
         features = data.features[:, : -len(required) * MEASURES_PER_CLASS]
-        rest = fit_ridge(
-            replace(data, features=features, grades=left),
-            self.options.encoder_penalties,
-            self.options.select,
-            spreads,
-        )
-        head |= {f"encoder.{name}": each for name, each in rest.head.items()}
+        chosen, remainder = self.options, replace(data, features=features, grades=left)
+        if chosen.kernel:
+            both = replace(remainder, features=np.hstack([features, signs]))
+            kernel = Kernel(sharpness=_SHARPNESS, penalties=_PENALTIES, select=chosen.select)
+            part, rest = "kernel", kernel.fit_blocks(both, job, [features.shape[1], signs.shape[1]])
+        else:
+            part, rest = (
+                "encoder",
+                fit_ridge(remainder, chosen.encoder_penalties, chosen.select, spreads),
+            )
+        head |= {f"{part}.{name}": each for name, each in rest.head.items()}
         return Fit(head, held_out + rest.held_out_scores, rest.details)
 
     def _required(self, classes: list[str]) -> Tensor:
@@ -135,7 +146,10 @@ class _Head(nn.Module):
         super().__init__()
         self.signs, self.lesions = _Signs(weights), LinearHead(under("lesions.", weights))
         self.encoder = LinearHead(own) if (own := under("encoder.", weights)) else None
+        self.kernel = Kernel().head(own) if (own := under("kernel.", weights)) else None
 
     def forward(self, features: Tensor) -> Tensor:
-        score = self.lesions(self.signs(features))
-        return score + self.encoder(features[:, : -self.signs.columns]) if self.encoder else score
+        signs, others = self.signs(features), features[:, : -self.signs.columns]
+        if self.kernel:
+            return self.lesions(signs) + self.kernel(torch.cat([others, signs], dim=1))
+        return self.lesions(signs) + self.encoder(others) if self.encoder else self.lesions(signs)
