@@ -56,11 +56,13 @@ class GraderModel:
         with throwaway_weights():
             return registry.create(Evaluator, self.evaluator, self.options).head(self.head_weights)
 
-    def _graphs(self) -> dict[str, Graph]:
+    def _graphs(self, same_head: Graph | None) -> dict[str, Graph]:
         """The head gets one if every network has one, since torch is then needed no more."""
         graphs = self.detector.graphs if self.detector else {}
         graphs |= {"encoder": self.encoder_graph} if self.encoder_graph else {}
         if len(graphs) == (self.embedder is not None) + (self.detector is not None):
+            if same_head:
+                return graphs | {"head": same_head}
             from lcl_core.models.graph_making import to_graph
 
             width = (self.embedder.width if self.embedder else 0) + self.lesion_columns
@@ -70,7 +72,8 @@ class GraderModel:
                 log.warning("The head '%s' will run in torch. %s", self.evaluator, error)
         return graphs
 
-    def save(self, path: Path, made: dict[str, Any]) -> ModelFolder:
+    def save(self, path: Path, made: dict[str, Any], same_head: Graph | None = None) -> ModelFolder:
+        """`same_head` is the graph of another model with this very head. It saves seconds."""
         description: dict[str, Any] = {}
         weights = {f"head.{name}": each for name, each in self.head_weights.items()}
         if embedder := self.embedder:
@@ -88,7 +91,7 @@ class GraderModel:
             "decision": self.decision.dump(),
             "made": made,
         }
-        return save_model(path, "grader", description, weights, self.seen, self._graphs())
+        return save_model(path, "grader", description, weights, self.seen, self._graphs(same_head))
 
     @classmethod
     def open(cls, path: Path, graphs_suffice: bool = False) -> Self:

@@ -97,15 +97,17 @@ def _as_units(cases: Sequence[Case], unit: str) -> list[Case]:
     def key(row: Grade) -> tuple[str, str | None]:
         return one_spelling(row.patient or ""), row.eye if unit == "eye" else None
 
-    rows = [
-        replace(c.row, eye=c.row.eye or "unknown", score=_first(c.row.score, c.row.grade))
-        for c in cases
-    ]
-    doubtful = {key(eye) for eye in worst_of(rows, "eye") if eye.status != "ok"}
     members = defaultdict(list)
     for case in cases:
         members[key(case.row)].append(case)
-    return [_worst(some, name in doubtful) for name, some in members.items()]
+    return [_worst(some, _goes_to_review([c.row for c in some])) for some in members.values()]
+
+
+def _goes_to_review(rows: Sequence[Grade]) -> bool:
+    if all(row.status == "ok" and row.grade is not None for row in rows):
+        return False
+    scored = [replace(r, eye=r.eye or "unknown", score=_first(r.score, r.grade)) for r in rows]
+    return any(eye.status != "ok" for eye in worst_of(scored, "eye"))
 
 
 def _worst(cases: Sequence[Case], to_review: bool) -> Case:

@@ -15,6 +15,9 @@ class Curve:
 
 
 def roc_points(positive: NDArray[np.bool_], scores: NDArray[np.floating]) -> Curve:
-    from sklearn.metrics import roc_curve
-
-    return Curve(*roc_curve(positive, scores)[:2])
+    """Only the corners. scikit-learn has this too, and takes two seconds to import."""
+    _, level = np.unique(-scores, return_inverse=True)
+    steps = np.array([np.bincount(level, weights=each) for each in (~positive, positive)])
+    turns = np.r_[steps[0, :-1] * steps[1, 1:] != steps[1, :-1] * steps[0, 1:], True]
+    counts = np.c_[[0, 0], steps.cumsum(axis=1)[:, turns]]
+    return Curve(*counts / counts[:, -1:].clip(1))

@@ -1,15 +1,28 @@
-"""Builds timm's networks by name."""
+"""Builds timm's networks by name. Importing timm takes seconds, which only they need."""
 
 from typing import Any
-
-import timm
 
 from lcl_core.errors import LclError, suggest
 
 _TRANSFORMERS = ("vit_", "deit", "eva")
 
 
+def is_architecture(name: str) -> bool:
+    import timm
+
+    return timm.is_model(name)
+
+
+def usual_inputs(name: str) -> Any:
+    """timm's record of what these weights were trained on, if it has one."""
+    import timm
+
+    return timm.get_pretrained_cfg(name)
+
+
 def check_architecture(name: str) -> None:
+    import timm
+
     base, _, tag = name.partition(".")
     if not name.replace(".", "").replace("-", "_").isidentifier() or not timm.is_model(base):
         raise LclError(f"'{name}' is not a timm model. {suggest(name, timm.list_models())}"[:300])
@@ -18,6 +31,8 @@ def check_architecture(name: str) -> None:
 
 
 def create_network(name: str, pretrained: bool) -> Any:
+    import timm
+
     check_architecture(name)
     any_size = {"dynamic_img_size": True, "dynamic_img_pad": True}
     options: dict[str, Any] = any_size if name.startswith(_TRANSFORMERS) else {}

@@ -5,21 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
-from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from lcl_core.errors import LclError
 from lcl_core.files import read_json
 from lcl_core.models.folder import DESCRIPTION, WEIGHTS
 from lcl_core.models.foreign import misfit, read_checkpoint, read_record
 from lcl_core.models.hub import PROCESSOR_CONFIG, TIMM_CONFIG, fetch
-from lcl_core.models.networks import create_network
+from lcl_core.models.networks import create_network, is_architecture, usual_inputs
 from lcl_core.models.start import HUB, EncoderStart
 from lcl_core.models.translation import Weights, translated, unwrapped
 from lcl_core.support.progress import log
 
-_IMAGENET = {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
+_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 _VIT_SIZES = {192: "tiny", 384: "small", 768: "base", 1024: "large", 1280: "huge", 1536: "giant"}
 #: The usual networks that have a weight of each name.
 _FAMILIES = {
@@ -72,7 +70,7 @@ def completed(start: EncoderStart, chosen: Collection[str], saved: bool = False)
                 raise _unknown_normalisation(path, architecture)
             log.info("%s: taking ImageNet's %s, as MAE, RETFound and DINO do.", path, key)
             theirs = _IMAGENET[key]
-        usual = getattr(timm.get_pretrained_cfg(architecture), key, _IMAGENET[key])
+        usual = getattr(usual_inputs(architecture), key, _IMAGENET[key])
         found[key] = own or theirs or usual
     return type(start).parse(dict(start) | found, str(path))
 
@@ -96,7 +94,7 @@ def _beside(path: Path, weights: Weights) -> dict[str, Any]:
     config, processor = (_map_in(path.parent / name) for name in (TIMM_CONFIG, PROCESSOR_CONFIG))
     name = config.get("architecture")
     # A folder of downloads may hold another model's config.
-    if isinstance(name, str) and timm.is_model(name) and not _misfit(name, weights):
+    if isinstance(name, str) and is_architecture(name) and not _misfit(name, weights):
         if changed := sorted({*(config.get("model_args") or ())} - _HARMLESS):
             raise LclError(
                 f"{path.parent / TIMM_CONFIG}: changes {name} ({', '.join(changed)}), and only "
@@ -118,7 +116,7 @@ def _likely(weights: Weights) -> Iterator[str]:
         if "blocks.0.ls1.gamma" in weights:
             registers = weights.keys() & {"register_tokens", "reg_token"}
             stem += "_reg4_dinov2" if registers else "_dinov2"
-        yield from filter(timm.is_model, [stem, f"{stem}_224"])
+        yield from filter(is_architecture, [stem, f"{stem}_224"])
     for sign, names in _FAMILIES.items():
         yield from names if sign in weights else ()
 

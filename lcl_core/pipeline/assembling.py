@@ -6,6 +6,7 @@ from pathlib import Path
 from lcl_core.imaging.picture import Preprocessing
 from lcl_core.inference.detector import StoredDetector
 from lcl_core.inference.stored_grader import GraderModel
+from lcl_core.pipeline.adapting import Adapting
 from lcl_core.pipeline.ancestry import ModelRef
 from lcl_core.pipeline.artifact import Artifact
 from lcl_core.pipeline.cache import Stage
@@ -32,6 +33,7 @@ class Assembling(Stage):
         if detector:
             theirs = detector.open("detector")["made"]
             made["detector"] = {key: theirs.get(key, 0) for key in ("photographs", "grades_read")}
+        same_head = fitting.site.model.head_graph if isinstance(fitting, Adapting) else None
         GraderModel(
             load_embedder(encoder, grading.pooling, grading.mirror) if encoder else None,
             fitting.evaluator.name,
@@ -41,7 +43,7 @@ class Assembling(Stage):
             self.preprocessing,
             fitting.record(),
             StoredDetector.open(detector.path) if detector else None,
-        ).save(folder, made)
+        ).save(folder, made, same_head)
 
 
 def assemble_grader(context: Context, evaluation: Evaluation) -> ModelRef:

@@ -7,6 +7,7 @@ from sklearn import metrics
 from lcl_core.data.grades import Grade
 from lcl_core.data.records import Boxes
 from lcl_core.data.scale import load_scale
+from lcl_core.metrics.curves import roc_points
 from lcl_core.metrics.detection import average_precision
 from lcl_core.metrics.grading import grading_metrics, quadratic_kappa
 from lcl_core.models.decision import Decision, Grading
@@ -84,3 +85,15 @@ def test_a_decision_undoes_shrinkage_meets_its_sensitivity_and_uses_the_other_ey
     assert alone.screening.probability(scores).mean() == pytest.approx(
         np.mean(grades >= 2), abs=0.005
     )
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=2, max_size=40))
+def test_the_roc_curve_is_scikit_learns_without_the_points_on_a_line(rows):
+    positive, scores = np.transpose(rows)
+    assume(len({*positive}) == 2)
+    curve = roc_points(positive == 1, scores / 3)
+    theirs = np.transpose(metrics.roc_curve(positive, scores, drop_intermediate=False)[:2])
+    ours = np.c_[curve.x, curve.y]
+    assert all(np.isclose(theirs, point).all(axis=1).any() for point in ours)
+    assert (ours[0].tolist(), ours[-1].tolist()) == ([0, 0], [1, 1])
+    assert np.trapezoid(curve.y, curve.x) == pytest.approx(metrics.roc_auc_score(positive, scores))
