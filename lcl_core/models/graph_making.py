@@ -56,12 +56,13 @@ def to_graph(network: nn.Module, example: NDArray[Any]) -> Graph:
     return graph
 
 
-def to_int8(graph: Graph, inputs: Iterable[NDArray[Any]]) -> Graph:
+def to_int8(graph: Graph, inputs: Iterable[NDArray[np.uint8]]) -> Graph:
     """Each activation gets the range that it has on `inputs`."""
     load_onnxruntime()
     from onnxruntime.quantization import QuantType, quantize_static
 
-    proto, batches = onnx.load_from_string(graph.data), ({"input": x[None]} for x in inputs)
+    proto = onnx.load_from_string(graph.data)
+    batches = ({"input": _with_black_and_white(each)[None]} for each in inputs)
     # It gives the logits or the features, for which 256 levels are too few.
     last = [node.name for node in proto.graph.node if node.op_type in _IN_INT8[:3]][-1:]
     with TemporaryDirectory() as folder, _quietly():
@@ -79,6 +80,14 @@ def to_int8(graph: Graph, inputs: Iterable[NDArray[Any]]) -> Graph:
             weight_type=QuantType.QInt8,
         )
         return _graph(onnx.load_from_string(out.read_bytes()), "int8")
+
+
+def _with_black_and_white(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The first layer then gets the bytes' own 256 levels. Rounding them to any others distorts
+    faint contrasts, which can double the change in a score."""
+    pixels = pixels.copy()
+    pixels.flat[0], pixels.flat[-1] = 0, 255
+    return pixels
 
 
 def _graph(proto: onnx.ModelProto, precision: str) -> Graph:

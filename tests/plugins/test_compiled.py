@@ -163,6 +163,17 @@ def test_int8_gives_the_exact_integer_sums_where_8_bit_weights_would_saturate(ch
     assert np.abs(graph(image) / stored["sums_scale"] - levels.clip(0, 255)).max() < 0.501
 
 
+def test_int8_keeps_each_level_of_the_input_however_faint_the_photographs_that_set_it():
+    one = numpy_helper.from_array(np.ones((1, 1, 1, 1), np.float32), "one")
+    nodes = [
+        helper.make_node("Conv", ["input", "one"], ["same"], "a"),
+        helper.make_node("Conv", ["same", "one"], ["output"], "b"),
+    ]
+    levels = np.arange(256, dtype=np.float32).reshape(1, 16, 16)
+    graph = to_int8(graph_of(nodes, [one], [1, 1, 16, 16]), [levels.clip(100, 180)])
+    assert graph(levels) == pytest.approx(levels, abs=0.01)
+
+
 def test_a_graph_cannot_read_a_file_and_a_damaged_one_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.ones(4, np.float32).tofile("numbers")
