@@ -1,22 +1,15 @@
-# `best` with every training grade, on the folders of `python -m benchmarks.sets DATA sets`.
-# In the folder of four_sets.yaml's sweep, it finds that one's encoder.
-extends: four_sets.yaml
-# The head cross-validates, and a validation split would take its copies out of the pool.
-data: {validation_fraction: 0.0001}
-evaluator: {name: lesions, encoder: true}
-grader: {fuse_eyes: true}
+# `best` with every training grade of the whole sets. Give it pool.yaml's encoder (--encoder).
+extends: best
 sweep:
+  run_folders: false
   against: [lesion measures]
-  columns: null
-  repeat: {data.label_draw: null}
   sets:
     IDRiD: {path: sets/whole/idrid}
     DeepDRiD: {path: sets/whole/deepdrid}
-    EyePACS: null
-    ODIR: null
+    ODIR: {path: sets/whole/odir}
+    APTOS: {path: sets/whole/aptos}
   grid:
-    method: null
-    data.label_count: null
-    grader:
+    method:
       best: {}
-      lesion measures: {pretrain: null, evaluator.encoder: false}
+      no kernel: {evaluator.kernel: false}
+      lesion measures: {evaluator: {encoder: false, kernel: false}}

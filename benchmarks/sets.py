@@ -2,9 +2,9 @@
 
 python -m benchmarks.sets DATA sets
 
-DATA holds the folders idrid, deepdrid, eyepacs and odir. Each set gives `NAME`, with its test
-photographs and grades to draw from, and `pool/NAME`, with other patients' to pretrain on.
-`whole/NAME` has all of its training photographs, and the same test.
+DATA holds the folders idrid, deepdrid, eyepacs, odir and aptos. Each of the first four gives `NAME`,
+with its test photographs and grades to draw from, and `pool/NAME`, with other patients' to pretrain
+on. `whole` leads to DATA.
 """
 
 import sys
@@ -65,7 +65,7 @@ def main(data: Path, out: Path) -> None:
         others = by_patient(training)
         write(out / name, train=take(others, LABELLED), test=test)
         write(out / "pool" / name, train=[p for p in take(others, pooled) if p.path.name != COPY])
-        write(out / "whole" / name, train=training, test=test)
+    (out / "whole").symlink_to(data.resolve())
 
 
 if __name__ == "__main__":
