@@ -11,7 +11,7 @@ import click
 from benchmarks.harness import Setting, row
 
 #: These need no --run.
-BUILTIN = ("prepare", "grade", "detect", "memory", "int8", "nightly")
+BUILTIN = ("prepare", "grade", "detect", "features", "memory", "int8", "nightly")
 NAMES = (*BUILTIN, "views", "pretrain", "encoder", "boxes", "tissue", "commands", "scale")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path, resolve_path=True)
 

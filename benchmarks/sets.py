@@ -2,9 +2,9 @@
 
 python -m benchmarks.sets DATA sets
 
-DATA holds the folders idrid, deepdrid, eyepacs, odir and aptos. Each of the first four gives `NAME`,
-with its test photographs and grades to draw from, and `pool/NAME`, with other patients' to pretrain
-on. `whole` leads to DATA.
+DATA holds the folders idrid, deepdrid, eyepacs, odir and aptos. Each of the first four gives
+`NAME`, with its test photographs and grades to draw from, and `pool/NAME`, with other patients' to
+pretrain on. `whole` leads to DATA.
 """
 
 import sys

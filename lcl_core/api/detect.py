@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from lcl_core.data.coco_ids import read_coco_ids
 from lcl_core.data.file_kinds import require_format
 from lcl_core.data.findings import Findings
@@ -107,5 +105,5 @@ def _write_masks(
         # A class's name is users' text. Its number keeps apart those that differ only in signs.
         files[name] = f"{label + 1}-{re.sub(r'[^0-9A-Za-z]+', '_', name)[:50]}/{stem}.png"
         with replacing(folder / files[name]) as scratch:
-            Image.fromarray(findings.in_original(label) >= least).save(scratch, "PNG")
+            findings.mask(label, least).save(scratch, "PNG")
     return files

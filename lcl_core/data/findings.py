@@ -12,6 +12,7 @@ from PIL import Image
 
 from lcl_core.data.records import Boxes
 from lcl_core.data.regions import LESION, Maps
+from lcl_core.imaging.field_of_view import Box
 from lcl_core.imaging.picture import Crop, Facts
 
 #: A lesion is counted in every square that it reaches of a grid with this many a side, once for
@@ -75,6 +76,24 @@ class Findings:
         """(height, width): one class's probability at each pixel of the upright original."""
         return to_original(self.maps[label], self.facts, self.size)
 
+    def mask(self, label: int, least: float) -> Image.Image:
+        """Where `in_original` reaches `least`. Only the rows of cells that do are enlarged."""
+        cells, facts = self.maps[label], self.facts
+        mask = Image.new("1", (facts.width, facts.height))
+        (left, top, right, bottom), (a, b, c, d) = _field_of_view(len(cells), facts, self.size)
+        step = (d - b) / (bottom - top)
+        rows = np.flatnonzero(cells.max(axis=1) >= least)
+        # A pixel draws on the cells this far away, so rows that are nearer share a band.
+        reach = max(1, step) + 1
+        for band in filter(len, np.split(rows, np.flatnonzero(np.diff(rows) > 2 * reach) + 1)):
+            ends = (np.array([band[0] - reach, band[-1] + 1 + reach]) - b) / step
+            start, stop = ends.round().clip(0, bottom - top).astype(int).tolist()
+            if start < stop:
+                box = (a, b + start * step, c, min(d, b + stop * step))
+                strip = _enlarged(cells, (right - left, stop - start), box)
+                mask.paste(Image.fromarray(strip >= least), (left, top + start))
+        return mask
+
 
 def measures(maps: Maps) -> NDArray[np.float32]:
     """`MEASURES_PER_CLASS` amounts for each class. None falls when any probability rises."""
@@ -108,11 +127,17 @@ def passes(probability: Values, logit: float) -> Values:
 
 def to_original(cells: NDArray[np.float32], facts: Facts, size: int) -> NDArray[np.float32]:
     """From a grid over a prepared square of `size` pixels. It is 0 outside the field of view."""
-    left, top, right, bottom = (round(edge) for edge in facts.crop.source)
-    a, b, c, d = (edge * len(cells) / size for edge in facts.crop.target)
-    retina = Image.fromarray(cells).resize(
-        (right - left, bottom - top), Image.Resampling.BILINEAR, (a, b, c, d)
-    )
+    (left, top, right, bottom), box = _field_of_view(len(cells), facts, size)
     result = np.zeros((facts.height, facts.width), np.float32)
-    result[top:bottom, left:right] = np.asarray(retina)
+    result[top:bottom, left:right] = _enlarged(cells, (right - left, bottom - top), box)
     return result
+
+
+def _field_of_view(cells: int, facts: Facts, size: int) -> tuple[list[int], Box]:
+    """Its edges in pixels of the original, and in cells."""
+    a, b, c, d = (edge * cells / size for edge in facts.crop.target)
+    return [round(edge) for edge in facts.crop.source], (a, b, c, d)
+
+
+def _enlarged(cells: NDArray[np.float32], size: tuple[int, int], box: Box) -> NDArray[np.float32]:
+    return np.asarray(Image.fromarray(cells).resize(size, Image.Resampling.BILINEAR, box))
