@@ -33,7 +33,7 @@ def both_ways(work, function, arguments):
         if name == "settings":
             words += [f"--set={key}={each}" for key, each in value.items()]
         else:
-            words += [value] if name in POSITIONAL else [f"--{name}", value]
+            words += [value] if name in POSITIONAL else ["-" * min(2, len(name)) + name, value]
     show(work, lcl(*words), call(from_python, function, arguments()))
 
 
