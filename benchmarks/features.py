@@ -83,7 +83,7 @@ def on_a_site(setting, count):
 def swapped_parts(setting):
     """Briefly, so that what comes before and after the network shows."""
     folder = graded(setting, SMALL)
-    byol = {"pretrain.loss": "byol", "pretrain.steps": 2}
+    byol = {"pretrain.loss": "byol", "pretrain.steps": 2, "pretrain.batch_size": 4}
     dino = {"encoder.architecture": "vit_small_patch14_dinov2.lvd142m"}
     for work, config, settings in (
         ("two steps of `byol`", "quick", byol),
