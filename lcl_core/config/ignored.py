@@ -124,8 +124,8 @@ def _idle_in_detection(config: Config, until: str) -> Iterator[_Idle]:
         options = config.detector.create().options_for if config.detector else {}
         for known, switch in (("healthy", "healthy"), ("diseased", "self_training")):
             if not getattr(config.lesions, switch):
-                keys = tuple(f"detector.{name}" for name in options.get(known, ()))
-                yield from _all(keys, f"lesions.{switch} is false")
+                own = (f"detector.{name}" for name in options.get(known, ()))
+                yield from _all(own, f"lesions.{switch} is false")
     else:
         yield from _all((*training, *_ABOUT_MARKS), "no lesion marks are given (--lesions)")
     if config.measures_lesions and not (config.mines or until == "mine"):
