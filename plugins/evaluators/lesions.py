@@ -85,12 +85,10 @@ class Lesions(Evaluator):
         if chosen.kernel:
             both = replace(remainder, features=np.hstack([features, signs]))
             kernel = Kernel(sharpness=_SHARPNESS, penalties=_PENALTIES, select=chosen.select)
-            part, rest = "kernel", kernel.fit_blocks(both, job, [features.shape[1], signs.shape[1]])
+            rest = kernel.fit_blocks(both, job, [features.shape[1], signs.shape[1]])
         else:
-            part, rest = (
-                "encoder",
-                fit_ridge(remainder, chosen.encoder_penalties, chosen.select, spreads),
-            )
+            rest = fit_ridge(remainder, chosen.encoder_penalties, chosen.select, spreads)
+        part = "kernel" if chosen.kernel else "encoder"
         head |= {f"{part}.{name}": each for name, each in rest.head.items()}
         return Fit(head, held_out + rest.held_out_scores, rest.details)
 

@@ -117,7 +117,7 @@ def test_a_checkpoint_with_other_classes_and_training_logs_is_a_start(tmp_path):
     torch.save(
         {"state_dict": source.state_dict(), "message_hub": hub.state_dict()}, tmp_path / "coco.pth"
     )
-    initialise(target, configs[1], str(tmp_path / "coco.pth"))
+    initialise(target, configs[1], tmp_path / "coco.pth")
     assert target.backbone.conv1.weight.equal(source.backbone.conv1.weight)
     assert target.rpn_head.rpn_cls.weight.equal(source.rpn_head.rpn_cls.weight)
     assert len(target.roi_head.bbox_head.fc_cls.weight) == 4

@@ -34,7 +34,12 @@ def test_the_docs_list_exactly_what_plugins_and_templates_import():
         sources += re.findall(r"^from lcl_core.*", template.read_text(), re.M)
     sources += re.findall(r"^```python\n(.*?)^```", PAGE, re.M | re.S)
     used = set().union(*map(imported, sources))
-    assert used | {("options", "Options"), ("authoring.samples", "patches")} == DOCUMENTED
+    for_others = {
+        ("options", "Options"),
+        ("authoring.samples", "patches"),
+        ("files", "file_digest"),
+    }
+    assert used | for_others == DOCUMENTED
 
 
 def test_the_toolkit_exports_exactly_what_the_docs_list():
