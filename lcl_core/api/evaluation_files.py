@@ -17,6 +17,8 @@ from lcl_core.support.result_files import ResultFile
 
 PURPOSE, REPORT = "evaluation", "report.html"
 _OF_ROW = ("image", "grade", "score", "status", "refer", "provisional_grade", "patient", "eye")
+#: They come last, since the table is known by the start of its header.
+_OF_REFERRAL = ("reason", "oedema_score", "oedema_risk")
 _ERRORS, _PICTURE = 8, Preprocessing(size=384)
 
 
@@ -53,10 +55,11 @@ def write_evaluation(
     ]
     page, table = draw_evaluation(metrics, scale, grader.identity, roc, mistakes), []
     for photo, case in cases.items():
-        own = (getattr(case.row, name) for name in _OF_ROW)
-        cells = [round(each, 4) if isinstance(each, float) else each for each in own]
-        table.append([*cells, case.truth, photo.split, case.person, left_out[photo]])
+        own, why = ([getattr(case.row, n) for n in names] for names in (_OF_ROW, _OF_REFERRAL))
+        cells = [*own, case.truth, photo.split, case.person, left_out[photo], *why]
+        table.append([round(each, 4) if isinstance(each, float) else each for each in cells])
+    header = [*_OF_ROW, "true_grade", "split", "group", "left_out", *_OF_REFERRAL]
     with (file := predictions_file(out)).writing():
-        write_csv(file.path, [*_OF_ROW, "true_grade", "split", "group", "left_out"], table)
+        write_csv(file.path, header, table)
     write_text(out / REPORT, page)
     write_stamped(out / "metrics.json", "metrics", metrics | {"model": grader.identity})

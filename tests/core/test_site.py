@@ -202,6 +202,8 @@ def test_evaluate_reports_by_column_and_patient_without_the_trained_patient(
     metrics, rows = json.loads((out / "metrics.json").read_text()), rows_of(out / "predictions.csv")
     assert [row["image"] for row in rows if row["left_out"]] == eyes([15])
     assert metrics["kappa"] == pytest.approx(kappa(rows[:10]))
+    referrals = {(row["refer"] == "True", bool(row["reason"])) for row in rows}
+    assert referrals == {(True, True), (False, False)}
     assert metrics["by"]["B"]["kappa"] == pytest.approx(kappa(rows[1:10:2]))
     assert metrics["per_patient"]["n"] == metrics["refusal_rates"]["by_camera"]["B"]["of"] == 5
     assert "trained a given model: 2 (2 of grade 0)" in text
